@@ -1,0 +1,1 @@
+"""Array-level numerics for cluster robustness. Nothing here knows AnnData."""

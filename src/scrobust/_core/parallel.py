@@ -1,0 +1,49 @@
+"""Parallel work, expressed once: joblib threads by default, or whichever joblib backend is active."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+_Result = TypeVar("_Result")
+
+_SECONDS_BEFORE_BAR = 3
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def serial_blas() -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread, which keeps results equal on any number of cores and leaves the cores to our tasks."""
+    return _controller().limit(limits=1, user_api="blas")
+
+
+def _call(function: Callable[..., _Result], arguments: tuple[Any, ...]) -> _Result:
+    with serial_blas():  # a worker process does not inherit the caller's limit
+        return function(*arguments)
+
+
+def run_tasks(
+    function: Callable[..., _Result], tasks: Iterable[tuple[Any, ...]], *, total: int, n_jobs: int, label: str
+) -> Iterator[_Result]:
+    """Yield `function(*task)` for each of `total` tasks, in order.
+
+    Tasks are drawn lazily, so a generator of large arguments holds only a few at a time. They may run in another
+    process: they must return their result, and change no argument.
+    """
+    pool = Parallel(n_jobs=n_jobs if total > 1 else 1, prefer="threads", return_as="generator", batch_size=1)
+    with serial_blas():
+        results = pool(delayed(_call)(function, task) for task in tasks)
+        yield from tqdm(results, total=total, desc=label, delay=_SECONDS_BEFORE_BAR, leave=False)
+
+
+def stream(seed: int, *key: int) -> np.random.Generator:
+    """Random numbers that depend on what they are for, never on the thread that asks."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))

@@ -1,0 +1,92 @@
+"""A dendrogram as flat arrays, with every node a contiguous run of cells."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from .jit import kernel
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A binary tree whose leaves are cells, or groups of cells.
+
+    Node ids follow scipy: leaves are `0 .. m - 1`, and row `i` of `linkage` makes node `m + i`. Children therefore
+    precede their parent, and a loop over ids replaces recursion.
+    """
+
+    linkage: np.ndarray
+    #: `(m - 1, 2)`: the two children of node `m + i`.
+    children: np.ndarray
+    #: Cells under each node.
+    size: np.ndarray
+    #: Where each node's cells begin in `order`. The first child's cells come first.
+    start: np.ndarray
+    #: Cell indices in leaf order.
+    order: np.ndarray
+
+    @classmethod
+    def from_linkage(cls, linkage: np.ndarray, leaf_of_cell: np.ndarray | None = None) -> Self:
+        """Lay out a scipy linkage matrix. With `leaf_of_cell`, each leaf is a group, of one cell or more."""
+        n_leaves = len(linkage) + 1
+        children = linkage[:, :2].astype(np.int64)
+        leaf_of_cell = np.arange(n_leaves) if leaf_of_cell is None else leaf_of_cell
+        size = np.bincount(leaf_of_cell, minlength=2 * n_leaves - 1)
+        start = np.zeros_like(size)
+        _lay_out(children, size, start)
+        return cls(linkage, children, size, start, np.argsort(start[leaf_of_cell], kind="stable"))
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.children) + 1
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.size)
+
+    @property
+    def root(self) -> int:
+        return self.n_nodes - 1
+
+    @cached_property
+    def parent(self) -> np.ndarray:
+        """Each node's parent; -1 at the root."""
+        parent = np.full(self.n_nodes, -1)
+        parent[self.children] = np.arange(self.n_leaves, self.n_nodes)[:, None]
+        return parent
+
+    @cached_property
+    def sibling(self) -> np.ndarray:
+        """Each node's sibling; -1 at the root."""
+        sibling = np.full(self.n_nodes, -1)
+        sibling[self.children] = self.children[:, ::-1]
+        return sibling
+
+    @cached_property
+    def height(self) -> np.ndarray:
+        """Each node's merge height; 0 for a leaf."""
+        return np.r_[np.zeros(self.n_leaves), self.linkage[:, 2]]
+
+    def children_of(self, node: int) -> tuple[int, int]:
+        first, second = self.children[node - self.n_leaves]
+        return int(first), int(second)
+
+    def span(self, node: int) -> slice:
+        """The node's rows in anything that is sorted in leaf order."""
+        return slice(int(self.start[node]), int(self.start[node] + self.size[node]))
+
+    def cells(self, node: int) -> np.ndarray:
+        return self.order[self.span(node)]
+
+
+@kernel
+def _lay_out(children: np.ndarray, size: np.ndarray, start: np.ndarray) -> None:
+    """Complete `size` upward from the leaves, then fill `start` downward from the root."""
+    n_leaves = len(children) + 1
+    for row in range(n_leaves - 1):
+        size[n_leaves + row] = size[children[row, 0]] + size[children[row, 1]]
+    for row in range(n_leaves - 2, -1, -1):
+        start[children[row, 0]] = start[n_leaves + row]
+        start[children[row, 1]] = start[n_leaves + row] + size[children[row, 0]]

@@ -1,0 +1,1 @@
+"""The layout of results in AnnData: key names, writing, and reading back."""

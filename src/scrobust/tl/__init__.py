@@ -1,0 +1,1 @@
+"""Tools: each reads an AnnData and adds its results to it."""
