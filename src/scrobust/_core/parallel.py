@@ -17,6 +17,8 @@ _SECONDS_BEFORE_BAR = 3
 
 @cache
 def _controller() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, which the controller must see)
+
     return ThreadpoolController()
 
 
@@ -31,17 +33,35 @@ def _call(function: Callable[..., _Result], arguments: tuple[Any, ...]) -> _Resu
 
 
 def run_tasks(
-    function: Callable[..., _Result], tasks: Iterable[tuple[Any, ...]], *, total: int, n_jobs: int, label: str
+    function: Callable[..., _Result],
+    tasks: Iterable[tuple[Any, ...]],
+    *,
+    total: int,
+    n_jobs: int,
+    label: str,
+    local: bool = False,
 ) -> Iterator[_Result]:
     """Yield `function(*task)` for each of `total` tasks, in order.
 
     Tasks are drawn lazily, so a generator of large arguments holds only a few at a time. They may run in another
-    process: they must return their result, and change no argument.
+    process, so they must return their result and change no argument. `local` keeps them on threads of this process,
+    for work that costs less than sending its input would.
     """
-    pool = Parallel(n_jobs=n_jobs if total > 1 else 1, prefer="threads", return_as="generator", batch_size=1)
     with serial_blas():
-        results = pool(delayed(_call)(function, task) for task in tasks)
-        yield from tqdm(results, total=total, desc=label, delay=_SECONDS_BEFORE_BAR, leave=False)
+        results: Iterable[_Result] = (function(*task) for task in tasks)
+        if n_jobs != 1 and total > 1:
+            sharing = {"require": "sharedmem"} if local else {"prefer": "threads"}
+            pool = Parallel(n_jobs=n_jobs, return_as="generator", batch_size=1, **sharing)
+            results = pool(delayed(_call)(function, task) for task in tasks)
+        with progress(total, label) as bar:
+            for result in results:
+                bar.update()
+                yield result
+
+
+def progress(total: int, label: str) -> tqdm:
+    """A bar that appears only once the work has proved slow."""
+    return tqdm(total=total, desc=label, delay=_SECONDS_BEFORE_BAR, leave=False)
 
 
 def stream(seed: int, *key: int) -> np.random.Generator:

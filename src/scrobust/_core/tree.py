@@ -81,6 +81,32 @@ class Tree:
         return self.order[self.span(node)]
 
 
+def sorted_linkage(children: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """A scipy linkage matrix from merges in any order that has children before parents.
+
+    Row `i` of `children` makes node `n + i`. A merge lower than one of its children is raised to that height.
+    """
+    n_leaves = len(children) + 1
+    heights = np.r_[np.zeros(n_leaves), heights]
+    size = np.ones(len(heights))
+    _accumulate(children, heights, size)
+    by_height = np.argsort(heights[n_leaves:], kind="stable")
+    renamed = np.arange(len(heights))
+    renamed[n_leaves + by_height] = np.arange(n_leaves, len(heights))
+    pairs = renamed[children[by_height]]
+    first, second = np.minimum(*pairs.T), np.maximum(*pairs.T)
+    return np.column_stack([first, second, heights[n_leaves + by_height], size[n_leaves + by_height]])
+
+
+@kernel
+def _accumulate(children: np.ndarray, heights: np.ndarray, size: np.ndarray) -> None:
+    n_leaves = len(children) + 1
+    for row in range(n_leaves - 1):
+        first, second = children[row, 0], children[row, 1]
+        heights[n_leaves + row] = max(heights[n_leaves + row], heights[first], heights[second])
+        size[n_leaves + row] = size[first] + size[second]
+
+
 @kernel
 def _lay_out(children: np.ndarray, size: np.ndarray, start: np.ndarray) -> None:
     """Complete `size` upward from the leaves, then fill `start` downward from the root."""
