@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
+from enum import IntEnum, auto
 from functools import cache
 from typing import Any, TypeVar
 
@@ -61,7 +62,16 @@ def run_tasks(
 
 def progress(total: int, label: str) -> tqdm:
     """A bar that appears only once the work has proved slow."""
-    return tqdm(total=total, desc=label, delay=_SECONDS_BEFORE_BAR, leave=False)
+    return tqdm(total=total, desc=label, delay=_SECONDS_BEFORE_BAR, mininterval=0.5, leave=False)
+
+
+class Purpose(IntEnum):
+    """The first key of a random stream, which keeps the streams of one run apart."""
+
+    SILHOUETTE = auto()
+    PERMUTATION = auto()
+    NULL = auto()
+    CURVE = auto()
 
 
 def stream(seed: int, *key: int) -> np.random.Generator:

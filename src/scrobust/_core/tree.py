@@ -80,6 +80,13 @@ class Tree:
     def cells(self, node: int) -> np.ndarray:
         return self.order[self.span(node)]
 
+    def frontier(self, limit: int) -> np.ndarray:
+        """The largest nodes of at most `limit` cells, and any leaves above it, in leaf order. They hold every cell."""
+        whole = self.size <= limit
+        whole[: self.n_leaves] = True
+        nodes = np.flatnonzero(whole & ((self.parent < 0) | ~whole[self.parent]))
+        return nodes[np.argsort(self.start[nodes])]
+
 
 def sorted_linkage(children: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """A scipy linkage matrix from merges in any order that has children before parents.

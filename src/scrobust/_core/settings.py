@@ -1,0 +1,21 @@
+"""The choices that a run is made with."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The numeric arguments of `tl.robustness`, checked and with defaults resolved."""
+
+    metric: str = "euclidean"
+    p_threshold: float = 0.05
+    n_shuffles: int = 100
+    n_draws: int = 25
+    n_null: int = 1
+    min_size: int = 5
+    seed: int = 0
+    n_jobs: int = 1
+
+    @property
+    def correlation(self) -> bool:
+        return self.metric == "correlation"
