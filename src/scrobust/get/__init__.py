@@ -1,1 +1,14 @@
 """Stored results as tables."""
+
+from ._robustness import clusters_df, node_cells, robustness_df
+from ._stemness import stemness_df, stemness_gene_sets, stemness_genes_df, stemness_modules_df
+
+__all__ = [
+    "clusters_df",
+    "node_cells",
+    "robustness_df",
+    "stemness_df",
+    "stemness_gene_sets",
+    "stemness_genes_df",
+    "stemness_modules_df",
+]

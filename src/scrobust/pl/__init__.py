@@ -1,1 +1,10 @@
 """Plots of stored results."""
+
+from ._audit import audit
+from ._dendrogram import dendrogram
+from ._module_map import module_map
+from ._noise_curve import noise_curve
+from ._robustness import robustness
+from ._stemness import stemness
+
+__all__ = ["audit", "dendrogram", "module_map", "noise_curve", "robustness", "stemness"]

@@ -1,1 +1,8 @@
 """Tools: each reads an AnnData and adds its results to it."""
+
+from .._store.stemness import StemnessResult
+from ._relabel import relabel
+from ._robustness import robustness
+from ._stemness import stemness_index
+
+__all__ = ["StemnessResult", "relabel", "robustness", "stemness_index"]

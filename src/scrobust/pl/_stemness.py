@@ -1,0 +1,132 @@
+"""The Stemness Index of each group, and the modules behind one of them."""
+
+from collections.abc import Sequence
+from textwrap import shorten
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from .._arguments import check_count, check_probability, listing
+from .._store.stemness import StemnessResult, read
+from ..get._stemness import stemness_df, stemness_modules_df
+from ..smap._index import random_band
+from ._style import BLUE, GREY, INK, LABEL_SIZE, VERMILLION, finish, literal, place_labels, tidy
+
+_SIDES = {"on": VERMILLION, "off": BLUE}
+_BAND = {"color": GREY, "alpha": 0.25, "linewidth": 0}
+
+
+def stemness(
+    adata: AnnData | StemnessResult,
+    group: str | None = None,
+    *,
+    key: str = "stemness",
+    n_modules: int = 15,
+    alpha: float = 0.05,
+    ax: Axes | Sequence[Axes] | None = None,
+    show: bool | None = None,
+) -> list[Axes] | None:
+    """Plot each group's SI against its total module overlap, and the modules that drive one group.
+
+    The grey band holds random lists: their mean SI and two standard deviations, in sliding windows of overlap. A dash
+    marks each group's SI without cell-cycle and ribosomal genes.
+
+    Parameters
+    ----------
+    adata
+        An AnnData after :func:`scrobust.tl.stemness_index`, or what that returned for tables.
+    group
+        The group whose modules are shown. By default, the one with the highest SI.
+    key
+        The `key_added` of that call.
+    n_modules
+        How many modules to show. With 0, that panel is left out.
+    alpha
+        Groups with a `pval_adj` below this are filled.
+    ax
+        Two axes for both panels, or one for the first.
+    show
+        Whether to show the figure. By default, as `scanpy.settings.autoshow` says.
+
+    Returns
+    -------
+    The axes, unless the figure is shown.
+    """
+    check_count("n_modules", n_modules, minimum=0)
+    check_probability("alpha", alpha)
+    result = read(adata, key)
+    groups = stemness_df(result)
+    scored = groups.dropna(subset="si")
+    if scored.empty:
+        raise ValueError(f"No group has an index to plot: {listing(groups['note'].unique())}.")
+    group = scored["si"].idxmax() if group is None else str(group)
+    if group not in scored.index:
+        raise KeyError(f"`group` must be one of those with an index, {listing(scored.index)}, not {group!r}.")
+    if ax is None:
+        widths = [5, 2.6] if n_modules else [5]
+        size = (10.5 if n_modules else 5.4, max(4.6, 1.2 + 0.2 * n_modules))
+        ax = plt.subplots(1, len(widths), figsize=size, width_ratios=widths, layout="constrained")[1]
+    axes = list(np.ravel(np.asarray(ax)))
+    if len(axes) not in (1, 2):
+        raise ValueError(f"`ax` must be one or two axes, not {len(axes)}.")
+
+    _draw_groups(axes[0], groups, result.random, alpha)
+    if len(axes) == 2 and n_modules:
+        _draw_modules(axes[1], stemness_modules_df(result, group), n_modules)
+        axes[1].set_title(literal(f"{group} versus {groups.at[group, 'versus']}"))
+    by_strength = scored.iloc[np.argsort(-scored["si"].abs().to_numpy())]
+    place_labels(axes[0], by_strength[["tmo", "si"]].to_numpy(), list(by_strength.index))
+    return finish(axes, show)
+
+
+def _draw_groups(ax: Axes, groups: pd.DataFrame, random: pd.DataFrame, alpha: float) -> None:
+    scored = groups.dropna(subset="si")
+    band = random_band(random["tmo"].to_numpy(), random["si"].to_numpy())
+    ax.fill_between(band["tmo"], band["mean"] - 2 * band["sd"], band["mean"] + 2 * band["sd"], **_BAND)
+    ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
+    colors = np.where(scored["si"] > 0, _SIDES["on"], _SIDES["off"])
+    ax.vlines(scored["tmo"], scored["si"], scored["si_noncycling"], colors=colors, linewidth=0.7, alpha=0.6)
+    ax.scatter(scored["tmo"], scored["si_noncycling"], marker="_", c=colors, s=36, linewidths=1)
+    fill = np.where(scored["pval_adj"] < alpha, colors, "white")
+    ax.scatter(scored["tmo"], scored["si"], c=fill, edgecolors=colors, s=42, linewidths=1.1, zorder=3)
+    ax.margins(0.12)
+    ax.set_xlabel("Total module overlap (TMO)")
+    ax.set_ylabel(literal(f"Stemness Index (SI) versus {' or '.join(scored['versus'].unique())}"))
+    if len(scored) < len(groups):
+        unscored = shorten(", ".join(groups.index.difference(scored.index)), 70, placeholder=" ...")
+        ax.set_title(literal(f"No index: {unscored}"), loc="left", fontsize=LABEL_SIZE)
+    handles = [
+        Line2D([], [], color=INK, marker="o", linestyle="", label=f"adjusted P < {alpha:g}"),
+        Line2D([], [], color=INK, marker="o", linestyle="", markerfacecolor="white", label="not significant"),
+        Line2D([], [], color=INK, marker="_", linestyle="", label="without cycling genes"),
+        Patch(**_BAND, label="random lists, ±2 SD"),
+    ]
+    ax.legend(handles=handles, fontsize=LABEL_SIZE, frameon=False)
+    tidy(ax)
+
+
+def _module_label(module: pd.Series) -> str:
+    """A functional set by its name; a family by the genes that were listed, as the user names them."""
+    if module["kind"] == "functional":
+        return shorten(module["module"].removeprefix("REACTOME_").replace("_", " "), 44, placeholder=" ...")
+    genes = ", ".join(filter(None, [module["genes_up"], module["genes_down"]]))
+    return shorten(genes, 30, placeholder=" ...") + (" (family)" if module["kind"] == "homolog" else "")
+
+
+def _draw_modules(ax: Axes, modules: pd.DataFrame, n_modules: int) -> None:
+    shown = modules.head(n_modules).sort_values("contribution")
+    rows = np.arange(len(shown))
+    ax.barh(rows, shown["contribution"], color=[_SIDES[side] for side in shown["stemness"]], height=0.7)
+    ax.set_yticks(rows, [literal(_module_label(module)) for _, module in shown.iterrows()], fontsize=LABEL_SIZE)
+    ax.axvline(0, color=INK, linewidth=0.6)
+    ax.locator_params(axis="x", nbins=4)
+    ax.set_xlabel(f"Contribution to SI\n(top {len(shown)} of {len(modules)} modules)")
+    handles = [Patch(color=_SIDES["on"], label="on module"), Patch(color=_SIDES["off"], label="off module")]
+    ax.set_ylim(-2.2, len(shown) - 0.3)
+    ax.legend(handles=handles, fontsize=LABEL_SIZE, frameon=False, loc="lower center", ncols=2, borderaxespad=0.1)
+    tidy(ax)
