@@ -40,7 +40,11 @@ def blockwise(
         children.append(ids[pairs])
         heights.append(level_heights)
         roots, cluster = np.unique(_roots(pairs, len(nodes)), return_inverse=True)
-        centres, sizes, nodes = group_means(centres, cluster, len(roots), sizes), np.bincount(cluster, sizes), ids[roots]
+        centres, sizes, nodes = (
+            group_means(centres, cluster, len(roots), sizes),
+            np.bincount(cluster, sizes),
+            ids[roots],
+        )
     return sorted_linkage(np.concatenate(children), np.concatenate(heights))
 
 

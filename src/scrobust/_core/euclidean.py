@@ -32,9 +32,9 @@ def pair_limit(tree: Tree, n_features: int, at_least: int) -> int:
     return n_cells if scatter_cost > n_cells**2 else limit
 
 
-def sigma_max(points: np.ndarray, tree: Tree, nodes: np.ndarray, pairs: PairSums, limit: int, z: float) -> np.ndarray:
-    """Score `nodes` against their siblings; `pairs` covers the nodes of up to `limit` cells."""
-    g, g_squared, frobenius = _moments(points, tree, pairs, limit)
+def sigma_max(points: np.ndarray, tree: Tree, nodes: np.ndarray, pairs: PairSums, z: float) -> np.ndarray:
+    """Score `nodes` against their siblings."""
+    g, g_squared, frobenius = _moments(points, tree, pairs)
     sibling, parent = tree.sibling[nodes], tree.parent[nodes]
     a, b = tree.size[nodes].astype(float), tree.size[sibling].astype(float)
     n = a + b
@@ -55,7 +55,7 @@ def sigma_max(points: np.ndarray, tree: Tree, nodes: np.ndarray, pairs: PairSums
     return scores
 
 
-def _moments(points: np.ndarray, tree: Tree, pairs: PairSums, limit: int) -> np.ndarray:
+def _moments(points: np.ndarray, tree: Tree, pairs: PairSums) -> np.ndarray:
     n = tree.size.astype(float)
     moments = np.empty((3, tree.n_nodes))
     moments[0] = pairs.r / (2 * n)
@@ -63,7 +63,7 @@ def _moments(points: np.ndarray, tree: Tree, pairs: PairSums, limit: int) -> np.
     moments[2] = (pairs.d_squared - 2 * pairs.r_squared / n + (pairs.r / n) ** 2) / 4
 
     clouds: dict[int, _Cloud] = {}
-    for node in np.flatnonzero(tree.size > limit).tolist():
+    for node in np.flatnonzero(tree.size > pairs.limit).tolist():
         if node < tree.n_leaves:
             cloud = _measure(points[tree.cells(node)])
         else:

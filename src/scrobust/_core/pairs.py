@@ -23,6 +23,7 @@ _TILE_ROWS = 64
 class PairSums(NamedTuple):
     """Per node, with `D` the squared distances among its cells and `r` the row sums of `D`; 0 where not computed."""
 
+    limit: int  # the size of the largest merges computed
     silhouette: np.ndarray
     r: np.ndarray  # sum of r
     r_squared: np.ndarray  # sum of r^2
@@ -56,7 +57,7 @@ def pair_sums(points: np.ndarray, tree: Tree, limit: int, *, squared: bool, n_jo
         scored, with_sibling = node[step], node[step] != other[step]
         sums[0, scored[with_sibling]] = result[with_sibling, 0]
         np.add.at(sums[1:].T, np.where(with_sibling, tree.parent[scored], scored), result[:, 1:])
-    return PairSums(*sums)
+    return PairSums(limit, *sums)
 
 
 def sampled_silhouettes(
@@ -97,7 +98,7 @@ def _add_spans(
     """For each `(row start, row stop, column start, column stop)` in turn, add the columns to each row's totals.
 
     Before a step, a row's totals cover the step's own rows, which gives its silhouette against the columns. After it,
-    they cover both. `result[step]` collects the fields of `PairSums`. `gram` holds the rows from `first` on.
+    they cover both. `result[step]` collects the arrays of `PairSums`. `gram` holds the rows from `first` on.
     """
     totals = np.zeros((len(gram), 3))
     for step in range(len(spans)):

@@ -55,8 +55,8 @@ def sigma_max_draws(
     return draws[:, :-1]
 
 
-def noise_curve(
-    values: np.ndarray, size: int, sigmas: np.ndarray, *, correlation: bool, n_shuffles: int, rng: np.random.Generator
+def silhouettes_under_noise(
+    values: np.ndarray, size: int, sigmas: np.ndarray, correlation: bool, n_shuffles: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Silhouettes of the first `size` cells against the rest in one draw of noise, a row for each of `sigmas`.
 

@@ -5,12 +5,11 @@ from statistics import NormalDist
 import numpy as np
 
 from . import correlation, euclidean, permutation
-from .pairs import EXACT_CELLS, pair_sums, sampled_silhouettes
-from .points import coordinates
+from .pairs import EXACT_CELLS, PairSums, pair_sums, sampled_silhouettes
 from .settings import Settings
 from .tree import Tree
 
-_CHEAPEST_PAIR_LIMIT = 384  # where pairs stop being cheaper than scatter matrices, when no silhouette is needed
+_CHEAPEST_PAIR_LIMIT = 512  # where pairs stop being cheaper than scatter matrices, when no silhouette is needed
 
 
 def can_hold(tree: Tree, p_threshold: float) -> np.ndarray:
@@ -21,27 +20,36 @@ def can_hold(tree: Tree, p_threshold: float) -> np.ndarray:
     return nodes[log_factorial[a + b] - log_factorial[a] - log_factorial[b] > 1e-9 - np.log(p_threshold)]
 
 
-def analytic(values: np.ndarray, tree: Tree, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-    """The silhouette and the closed-form sigma_max of every node; NaN at the root."""
-    points = coordinates(values, settings.metric)
+def analytic(values: np.ndarray, points: np.ndarray, tree: Tree, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+    """The silhouette and closed-form sigma_max of each node, NaN at the root. `points` are the cells' coordinates."""
     limit = EXACT_CELLS if settings.correlation else euclidean.pair_limit(tree, points.shape[1], EXACT_CELLS)
     pairs = pair_sums(points, tree, limit, squared=settings.correlation, n_jobs=settings.n_jobs)
-    silhouette = pairs.silhouette.copy()
     large = np.flatnonzero(tree.size[tree.n_leaves :] > limit)
+    silhouette = pairs.silhouette.copy()
     silhouette[tree.children[large]] = sampled_silhouettes(
         points, tree, large + tree.n_leaves, squared=settings.correlation, seed=settings.seed, n_jobs=settings.n_jobs
     )
+    silhouette[tree.root] = np.nan
+    return silhouette, closed_form(values, points, tree, settings, pairs)
 
+
+def closed_form(
+    values: np.ndarray, points: np.ndarray, tree: Tree, settings: Settings, pairs: PairSums | None = None
+) -> np.ndarray:
+    """sigma_max alone; `pairs` saves work where it is at hand."""
     nodes = can_hold(tree, settings.p_threshold)
     z = NormalDist().inv_cdf(1 - settings.p_threshold)
     sigma = np.zeros(tree.n_nodes)
+    sigma[tree.root] = np.nan
     if settings.correlation:
         norms = np.einsum("ij,ij->i", points, values, dtype=float) ** 2
         sigma[nodes] = correlation.sigma_max(points, norms, tree, nodes, z, n_jobs=settings.n_jobs)
-    else:
-        sigma[nodes] = euclidean.sigma_max(points, tree, nodes, pairs, limit, z)
-    silhouette[tree.root] = sigma[tree.root] = np.nan
-    return silhouette, sigma
+        return sigma
+    if pairs is None:
+        limit = euclidean.pair_limit(tree, points.shape[1], _CHEAPEST_PAIR_LIMIT)
+        pairs = pair_sums(points, tree, limit, squared=True, n_jobs=settings.n_jobs)
+    sigma[nodes] = euclidean.sigma_max(points, tree, nodes, pairs, z)
+    return sigma
 
 
 def simulated(values: np.ndarray, tree: Tree, nodes: np.ndarray, settings: Settings) -> np.ndarray:

@@ -24,8 +24,7 @@ class Tree:
     size: np.ndarray
     #: Where each node's cells begin in `order`. The first child's cells come first.
     start: np.ndarray
-    #: Cell indices in leaf order.
-    order: np.ndarray
+    leaf_of_cell: np.ndarray
 
     @classmethod
     def from_linkage(cls, linkage: np.ndarray, leaf_of_cell: np.ndarray | None = None) -> Self:
@@ -36,7 +35,7 @@ class Tree:
         size = np.bincount(leaf_of_cell, minlength=2 * n_leaves - 1)
         start = np.zeros_like(size)
         _lay_out(children, size, start)
-        return cls(linkage, children, size, start, np.argsort(start[leaf_of_cell], kind="stable"))
+        return cls(linkage, children, size, start, leaf_of_cell)
 
     @property
     def n_leaves(self) -> int:
@@ -49,6 +48,11 @@ class Tree:
     @property
     def root(self) -> int:
         return self.n_nodes - 1
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """Cell indices in leaf order."""
+        return np.argsort(self.start[self.leaf_of_cell], kind="stable")
 
     @cached_property
     def parent(self) -> np.ndarray:
@@ -80,11 +84,19 @@ class Tree:
     def cells(self, node: int) -> np.ndarray:
         return self.order[self.span(node)]
 
+    def within(self, node: int) -> np.ndarray:
+        """Mask of `node` and all nodes below it."""
+        span = self.span(node)
+        return (self.start >= span.start) & (self.start + self.size <= span.stop)
+
     def frontier(self, limit: int) -> np.ndarray:
         """The largest nodes of at most `limit` cells, and any leaves above it, in leaf order. They hold every cell."""
-        whole = self.size <= limit
-        whole[: self.n_leaves] = True
-        nodes = np.flatnonzero(whole & ((self.parent < 0) | ~whole[self.parent]))
+        return self.below((self.size > limit) & (np.arange(self.n_nodes) >= self.n_leaves))
+
+    def below(self, opened: np.ndarray) -> np.ndarray:
+        """The nodes just under the top part of the tree that `opened` masks, in leaf order."""
+        nodes = np.r_[self.children[opened[self.n_leaves :]].ravel(), self.root]
+        nodes = nodes[~opened[nodes]]
         return nodes[np.argsort(self.start[nodes])]
 
 

@@ -1,0 +1,91 @@
+"""One whole run on arrays: the tree, its scores, the null and the evidence for each split."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import labels, limits, linkage, scores
+from .null import Null, homogenized_null
+from .points import coordinates, group_means
+from .settings import Settings
+from .tree import Tree
+
+
+@dataclass(frozen=True)
+class ScoredTree:
+    """A tree with arrays over all its nodes."""
+
+    tree: Tree
+    silhouette: np.ndarray
+    sigma_max: np.ndarray
+    pval_split: np.ndarray
+    null: Null
+    #: The quartiles of sigma_max over noise draws, `(2, n_nodes)`, NaN where it is analytic; None if it all is.
+    quartiles: np.ndarray | None = None
+
+
+def analyse(
+    values: np.ndarray,
+    unit: float,
+    how: str | np.ndarray,
+    leaf_of_cell: np.ndarray | None,
+    permuted: np.ndarray | bool,
+    settings: Settings,
+    *,
+    is_embedding: bool,
+) -> ScoredTree:
+    """Analyse `values`, and report in the units of `values * unit`.
+
+    `how` names a linkage or is one, over the cells or over the groups in `leaf_of_cell`. `permuted` says whether the
+    permutation method is to score every node, or lists the nodes for it.
+    """
+    points = coordinates(values, settings.metric)
+    matrix = _link(points, how, leaf_of_cell, settings) if isinstance(how, str) else how
+    if isinstance(how, str) and not settings.correlation:
+        matrix[:, 2] *= unit
+    tree = Tree.from_linkage(matrix, leaf_of_cell)
+    if isinstance(permuted, np.ndarray):
+        limits.check_permutation(int(tree.size[tree.parent[permuted]].max()), values.shape[1], settings)
+
+    pval_split = labels.split_pvalues(
+        points.astype(np.float32, copy=False),
+        tree,
+        min_size=settings.min_size,
+        seed=settings.seed,
+        n_jobs=settings.n_jobs,
+    )
+    silhouette, sigma_max = scores.analytic(values, points, tree, settings)
+    del points
+    quartiles = None
+    if permuted is not False:
+        nodes = np.arange(tree.root) if permuted is True else permuted
+        quartiles = np.full((2, tree.n_nodes), np.nan)
+        quartiles[0, nodes], sigma_max[nodes], quartiles[1, nodes] = scores.simulated(values, tree, nodes, settings)
+        quartiles *= unit
+
+    null_linkage = how if isinstance(how, str) and leaf_of_cell is None else "auto"
+    null = homogenized_null(values, null_linkage, settings, rotate=is_embedding)
+    null = null._replace(sigma=null.sigma * unit, knot_sigma=null.knot_sigma * unit)
+    return ScoredTree(tree, silhouette, sigma_max * unit, pval_split, null, quartiles)
+
+
+def _link(points: np.ndarray, name: str, leaf_of_cell: np.ndarray | None, settings: Settings) -> np.ndarray:
+    if leaf_of_cell is None:
+        return linkage.build(points, name, settings)
+    sizes = np.bincount(leaf_of_cell)
+    if len(sizes) == 1:
+        return np.empty((0, 4))
+    if name == "auto":
+        return labels.group_tree(points.astype(np.float32, copy=False), leaf_of_cell)
+    return linkage.build(group_means(points, leaf_of_cell, len(sizes)), name, settings, sizes)
+
+
+def nearest_groups(points: np.ndarray, leaf_of_cell: np.ndarray) -> np.ndarray:
+    """For each group, the other group with the nearest centre; -1 if there is none."""
+    from scipy.spatial import KDTree
+
+    n_groups = int(leaf_of_cell.max()) + 1
+    centres = group_means(points, leaf_of_cell, n_groups)
+    first, second = KDTree(centres).query(centres, k=2)[1].T
+    nearest = np.where(first == np.arange(n_groups), second, first)  # among equal centres, a group may not come first
+    return np.where(nearest < n_groups, nearest, -1)

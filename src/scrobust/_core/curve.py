@@ -1,0 +1,40 @@
+"""The paper's experiment over a range of noise levels, for drawing."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .parallel import Purpose, run_tasks, stream
+from .permutation import silhouettes_under_noise
+
+_LEVELS = 17
+_SHUFFLES_PER_TAIL = 5
+_DISTANCES_IN_ALL_DRAWS = 4_000_000
+
+
+class Curve(NamedTuple):
+    """Medians over noise draws at each `sigma`: of the true silhouette, and of the two tails of shuffled ones."""
+
+    sigma: np.ndarray
+    silhouette: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    n_cells: int
+
+
+def noise_curve_of(
+    values: np.ndarray, size: int, unit: float, score: float, *, correlation: bool, p_threshold: float, seed: int
+) -> Curve:
+    """The first `size` rows of `values * unit` against the rest, from no noise to well past `score`."""
+    spread = unit * float(np.sqrt(values.var(axis=0).mean())) or 1.0
+    sigma = np.linspace(0, 1.6 * (score if 0 < score < np.inf else spread), _LEVELS)
+    n_shuffles = min(1000, round(_SHUFFLES_PER_TAIL / p_threshold))
+    n_draws = int(np.clip(_DISTANCES_IN_ALL_DRAWS // len(values) ** 2, 2, 25))
+    tasks = (
+        (values, size, sigma / unit, correlation, n_shuffles, stream(seed, Purpose.CURVE, draw))
+        for draw in range(n_draws)
+    )
+    results = run_tasks(silhouettes_under_noise, tasks, total=n_draws, n_jobs=2, label="Drawing noise", local=True)
+    draws = np.array(list(results))
+    low, high = np.median(np.quantile(draws[..., 1:], [p_threshold, 1 - p_threshold], axis=-1), axis=1)
+    return Curve(sigma, np.median(draws[..., 0], axis=0), low, high, len(values))

@@ -1,0 +1,214 @@
+"""The layout of a robustness result in `obs` and `uns`. No other module spells its keys."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._arguments import listing
+from .._core import cut
+from .._core.analysis import ScoredTree
+from .._core.layout import brackets
+from .._core.null import Null
+from .._core.tree import Tree
+from . import palette
+
+_DEFAULT_KEY = "robustness"
+FORMAT_VERSION = 1
+_FORMAT = "scrobust.robustness"
+
+
+class Slots(NamedTuple):
+    """The names that a result under one key occupies, beside the key itself."""
+
+    sigma: str
+    stray: str
+    leaf: str
+    colors: str
+    dendrogram: str
+
+    @classmethod
+    def of(cls, key: str) -> Self:
+        return cls(f"{key}_sigma", f"{key}_stray", f"{key}_leaf", f"{key}_colors", f"dendrogram_{key}")
+
+
+class Context(NamedTuple):
+    """The labels of the cells that a run left out, and a tree over them whose last leaf is the run's own cells."""
+
+    names: list[str]
+    linkage: np.ndarray
+
+
+@dataclass(frozen=True)
+class Result:
+    """All that `uns[key]` holds."""
+
+    params: dict[str, Any]
+    scored: ScoredTree
+    partition: cut.Partition
+    #: The label of each cluster, as it was written.
+    names: list[str]
+    #: For an audit, a row for each leaf: its `group`, and the leaf with the `nearest` centre.
+    groups: pd.DataFrame | None = None
+    context: Context | None = None
+
+
+def is_result(adata: AnnData, key: str) -> bool:
+    entry = adata.uns.get(key)
+    return isinstance(entry, Mapping) and isinstance(name := entry.get("format"), str) and name == _FORMAT
+
+
+def default_key(groupby: str | None, restricted: str | None) -> str:
+    key = _DEFAULT_KEY if groupby is None else f"{groupby}_{_DEFAULT_KEY}"
+    return f"{key}_R" if key == restricted else key
+
+
+def resolve_key(adata: AnnData, key: str | None, *, audit: bool = False) -> str:
+    """`key`; without one, the only result there is, or else the default key. With `audit`, only audits count."""
+    kind = "audit" if audit else "robustness result"
+    stored = [name for name in adata.uns if is_result(adata, name) and (not audit or "groups" in adata.uns[name])]
+    if not stored:
+        call = "scrobust.tl.robustness(adata, groupby=...)" if audit else "scrobust.tl.robustness(adata)"
+        raise KeyError(f"`adata.uns` holds no {kind}. Run `{call}` first.")
+    if key is None:
+        key = stored[0] if len(stored) == 1 else _DEFAULT_KEY
+    if key not in stored:
+        raise KeyError(f"There is no {kind} under {key!r}. Pass one of {listing(stored)} as `key`.")
+    return key
+
+
+def write(adata: AnnData, key: str, result: Result, leaf: np.ndarray, source: str | None = None) -> None:
+    """Replace whatever is under `key`. `leaf` is -1 for cells left out, which keep their label in `obs[source]`."""
+    slots, inside = Slots.of(key), leaf >= 0
+    cluster = np.where(inside, result.partition.of_leaf[leaf], -1)
+    labels, colors = _labels(adata, result.names, cluster, source)
+    sigma = np.where(inside, result.scored.sigma_max[result.partition.nodes][cluster], np.nan)
+    stray = inside & result.partition.stray[leaf]
+    if source is not None and is_result(adata, source):
+        for values, column in (sigma, Slots.of(source).sigma), (stray, Slots.of(source).stray):
+            if column in adata.obs:
+                values[~inside] = adata.obs[column].to_numpy()[~inside]
+    entry, dendrogram = _pack(result), _dendrogram(key, result, list(labels.categories))
+
+    adata.obs[key] = labels  # turns a view into an object of its own
+    adata.obs[slots.sigma], adata.obs[slots.stray], adata.obs[slots.leaf] = sigma, stray, leaf.astype(np.int32)
+    adata.uns[key], adata.uns[slots.colors] = entry, colors
+    if dendrogram is None:
+        adata.uns.pop(slots.dendrogram, None)
+    else:
+        adata.uns[slots.dendrogram] = dendrogram
+
+
+def read(adata: AnnData, key: str) -> Result:
+    entry = adata.uns[key]
+    if entry["format_version"] > FORMAT_VERSION:
+        raise ValueError(
+            f"`uns[{key!r}]` has format version {entry['format_version']}, and this scrobust reads up to "
+            f"{FORMAT_VERSION}. Upgrade scrobust."
+        )
+    leaves, clusters, nodes, groups = entry["leaves"], entry["clusters"], entry["nodes"], entry.get("groups")
+    leaf_of_cell = None if groups is None else np.repeat(np.arange(len(leaves)), leaves["size"])
+    tree = Tree.from_linkage(np.asarray(entry["linkage"]), leaf_of_cell)
+
+    def column(name: str, elsewhere: float) -> np.ndarray:
+        values = np.full(tree.n_nodes, elsewhere)
+        values[nodes.index] = nodes[name]
+        return values
+
+    null, envelope = entry["null"], entry["null_envelope"]
+    scored = ScoredTree(
+        tree,
+        silhouette=column("silhouette", 0.0),
+        sigma_max=column("sigma_max", 0.0),
+        pval_split=column("pval_split", np.nan),
+        null=Null(*(table[name].to_numpy() for table in (null, envelope) for name in ("size", "sigma_max"))),
+        quartiles=np.array([column("sigma_q25", np.nan), column("sigma_q75", np.nan)])
+        if "sigma_q25" in nodes
+        else None,
+    )
+    partition = cut.Partition(clusters["node"].to_numpy(), leaves["cluster"].to_numpy(), leaves["stray"].to_numpy())
+    context = entry.get("context")
+    context = None if context is None else Context(list(context["names"]), np.asarray(context["linkage"]))
+    return Result(dict(entry["params"]), scored, partition, list(clusters["name"]), groups, context)
+
+
+def listed_nodes(tree: Tree, is_audit: bool) -> np.ndarray:
+    """The nodes that get a row: every merge, and every group."""
+    return np.arange(0 if is_audit else tree.n_leaves, tree.n_nodes)
+
+
+def colors_of(adata: AnnData, column: str, categories: pd.Index) -> dict[str, str]:
+    """The colours that scanpy gives the categories of `obs[column]`; empty if it has stored none that fit."""
+    stored = list(adata.uns.get(Slots.of(column).colors, ()))
+    return dict(zip(map(str, categories), stored, strict=False)) if len(stored) >= len(categories) else {}
+
+
+def _pack(result: Result) -> dict[str, Any]:
+    scored, tree, null = result.scored, result.scored.tree, result.scored.null
+    columns = {"silhouette": scored.silhouette, "sigma_max": scored.sigma_max, "pval_split": scored.pval_split}
+    if scored.quartiles is not None:
+        columns |= {"sigma_q25": scored.quartiles[0], "sigma_q75": scored.quartiles[1]}
+    listed = listed_nodes(tree, result.groups is not None)
+    leaves = {"size": tree.size[: tree.n_leaves].astype(np.int32), "cluster": result.partition.of_leaf}
+    entry = {
+        "format": _FORMAT,
+        "format_version": FORMAT_VERSION,
+        "params": dict(result.params),
+        "linkage": tree.linkage,
+        "nodes": pd.DataFrame({name: values[listed] for name, values in columns.items()}, index=listed),
+        "null": pd.DataFrame({"size": null.size, "sigma_max": null.sigma}),
+        "null_envelope": pd.DataFrame({"size": null.knot_size, "sigma_max": null.knot_sigma}),
+        "leaves": pd.DataFrame(leaves | {"stray": result.partition.stray}),
+        "clusters": pd.DataFrame({"node": result.partition.nodes, "name": result.names}),
+    }
+    if result.groups is not None:
+        entry["groups"] = result.groups
+    if result.context is not None:
+        entry["context"] = {"names": np.array(result.context.names, object), "linkage": result.context.linkage}
+    return entry
+
+
+def _labels(adata: AnnData, names: list[str], cluster: np.ndarray, source: str | None) -> tuple[pd.Categorical, list]:
+    """The label column and its colours. The run's clusters take the place of the categories that they came from."""
+    categories, inherited = names, {}
+    codes = cluster
+    if source is not None:
+        before = pd.Categorical(adata.obs[source])
+        outside = (cluster < 0) & (before.codes >= 0)
+        kept = np.unique(before.codes[outside])
+        kept_names = [str(name) for name in before.categories[kept]]
+        if clash := set(kept_names) & set(names):
+            raise ValueError(f"`obs[{source!r}]` already uses {listing(clash)} for other cells. Rename them first.")
+        at = int(np.searchsorted(kept, before.codes[cluster >= 0].min(initial=len(before.categories))))
+        categories = [*kept_names[:at], *names, *kept_names[at:]]
+        rank = np.searchsorted(kept, before.codes)
+        codes = np.select([cluster >= 0, outside], [cluster + at, rank + len(names) * (rank >= at)], -1)
+        stored = colors_of(adata, source, before.categories)
+        inherited = {name: stored[name] for name in kept_names if name in stored}
+    fresh = iter(palette.colors(len(categories), taken=list(inherited.values())))
+    colors = [inherited[name] if name in inherited else next(fresh) for name in categories]
+    return pd.Categorical.from_codes(codes, categories), colors
+
+
+def _dendrogram(key: str, result: Result, categories: list[str]) -> dict[str, Any] | None:
+    """The tree over the labels, as `sc.tl.dendrogram` stores one; None if it would not cover them."""
+    names, linkage = result.names, cut.linkage_over(result.scored.tree, result.partition.nodes)
+    if result.context is not None:
+        names, linkage = [*result.context.names, *names], cut.graft(result.context.linkage, linkage)
+    if sorted(names) != sorted(categories):
+        return None
+    renumbered = np.r_[pd.Index(categories).get_indexer(names), len(names) : 2 * len(names) - 1]
+    linkage[:, :2] = renumbered[linkage[:, :2].astype(int)]
+    tree = Tree.from_linkage(linkage)
+    _, icoord, dcoord = brackets(tree, tree.order, 10.0 * np.arange(len(names)) + 5)  # scipy's spacing
+    ordered = [categories[index] for index in tree.order]
+    return {
+        "groupby": [key],
+        "linkage": linkage,
+        "categories_ordered": ordered,
+        "categories_idx_ordered": tree.order.tolist(),
+        "dendrogram_info": {"icoord": icoord, "dcoord": dcoord, "ivl": ordered, "leaves": tree.order.tolist()},
+    }

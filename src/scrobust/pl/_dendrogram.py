@@ -1,0 +1,128 @@
+"""`pl.dendrogram`."""
+
+from collections.abc import Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import PowerNorm
+from matplotlib.ticker import MaxNLocator
+
+from .._core import cut
+from .._core.layout import brackets
+from .._store.current import Current
+from ._strips import Strips, side_bar
+from ._style import LABEL_SIZE, finish, literal, tidy
+from ._units import sigma_label
+
+_MOST_MERGES = 500
+_TREE_ROWS = 14  # the tree's height, in strips
+_INCHES_PER_ROW = 0.18
+
+
+def dendrogram(
+    adata: AnnData,
+    var_names: Sequence[str] | str | None = None,
+    *,
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    gene_symbols: str | None = None,
+    covariates: Sequence[str] | None = None,
+    key: str | None = None,
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes | None:
+    """The tree, each branch coloured by its `sigma_max`, above the labels, covariates and an optional heatmap.
+
+    The top 500 merges are drawn, and all those above the clusters. In an audit, the leaves are the groups.
+
+    Parameters
+    ----------
+    adata
+        Annotated data matrix, after :func:`~scrobust.tl.robustness`.
+    var_names
+        Genes for a heatmap. Each is standardised over the cells.
+    layer
+        Take the genes from this layer.
+    use_raw
+        Take them from `raw`; by default, if there is one and no `layer` is named.
+    gene_symbols
+        The column of `var` in which to look the genes up.
+    covariates
+        Columns of `obs` to draw as strips; by default those that the run named.
+    key
+        The stored result; needed only when there are several and none is `"robustness"`.
+    ax
+        Axes to draw in.
+    show
+        Show the figure; `None` follows `scanpy.settings.autoshow`.
+
+    Returns
+    -------
+    The axes, unless the figure is shown.
+    """
+    current = Current.of(adata, key)
+    covariates = current.covariates(covariates)
+    genes = [var_names] if isinstance(var_names, str) else list(dict.fromkeys([] if var_names is None else var_names))
+    if genes:
+        from scanpy.get import obs_df
+
+        use_raw = adata.raw is not None and layer is None if use_raw is None else use_raw
+        expression = obs_df(adata, genes, layer=layer, use_raw=use_raw, gene_symbols=gene_symbols)
+    if ax is None:
+        rows = _TREE_ROWS + 1.2 * (1 + len(covariates)) + len(genes)
+        ax = plt.subplots(figsize=(9, 1.6 + _INCHES_PER_ROW * rows), layout="constrained")[1]
+
+    top = float(current.tree.height.max()) or 1.0
+    strips = Strips(ax, current, row_height=top / _TREE_ROWS)
+    _draw_tree(ax, current, strips, top)
+    strips.add_labels()
+    for name in covariates:
+        strips.add_covariate(name)
+    if genes:
+        strips.add_heatmap(expression)
+
+    ax.set(xlim=(0, strips.width), ylim=(strips.bottom, 1.02 * top))
+    ticks = np.array(MaxNLocator(5).tick_values(0, top))
+    ax.set_yticks(ticks[(ticks > 0) & (ticks <= top)])
+    ax.set_ylabel("Merge height")
+    ax.yaxis.set_label_coords(-0.06, (top / 2 - strips.bottom) / (top - strips.bottom))
+    tidy(ax)
+    ax.spines["left"].set_bounds(0, top)
+    ax.spines["bottom"].set_visible(False)
+    if current.is_audit:
+        shown = np.array([leaf for leaf, name in enumerate(current.group_names) if name is not None])
+        names = [literal(current.group_names[leaf]) for leaf in shown]
+        size = min(LABEL_SIZE, 480 / len(names))
+        ax.set_xticks(strips.centre(shown), names, rotation=90 * (sum(map(len, names)) > 50), fontsize=size)
+        ax.set_xlabel(literal(current.result.params["groupby"]))
+    else:
+        ax.set(xticks=[], xlabel=f"{strips.width:,} cells, in the order of the tree")
+    strips.finish()
+    return finish(ax, show)
+
+
+def _draw_tree(ax: Axes, current: Current, strips: Strips, top: float) -> None:
+    tree, sigma = current.tree, current.result.scored.sigma_max
+    first = tree.n_leaves if current.is_audit else max(tree.n_leaves, tree.n_nodes - _MOST_MERGES)
+    above = tree.parent[current.result.partition.nodes]
+    tips = tree.below(cut.with_ancestors(tree, np.r_[first : tree.n_nodes, above[above >= 0]]))
+    merges, x, y = brackets(tree, tips, strips.centre(tips))
+
+    # Each half of a bracket takes the colour of the child that it leads to; the best are drawn last.
+    halves = np.stack([x[:, [0, 1, 1, 3, 2, 2]], y[:, [0, 1, 1, 3, 2, 2]]], axis=-1).reshape(-1, 3, 2)
+    halves[:, 2, 0] = x.mean(axis=1).repeat(2)
+    scores = sigma[tree.children[merges - tree.n_leaves].ravel()]
+    highest = scores[np.isfinite(scores)].max(initial=0) or 1.0
+    order = np.argsort(scores)
+    lines = LineCollection(
+        list(halves[order]),
+        array=np.minimum(scores[order], highest),
+        cmap="viridis",
+        norm=PowerNorm(0.5, 0, highest),
+        linewidths=0.5 + 1.5 * np.sqrt(np.minimum(scores[order] / highest, 1)),
+    )
+    ax.add_collection(lines, autolim=False)
+    side_bar(ax, lines, 0.05 * top, 0.9 * top, sigma_label(current))

@@ -1,0 +1,125 @@
+"""`pl.noise_curve`."""
+
+import textwrap
+import warnings
+from collections.abc import Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.ticker import StrMethodFormatter
+
+from .._core.curve import Curve, noise_curve_of
+from .._store.current import Current
+from .._store.matrix import stored_matrix
+from .._store.tables import against
+from ._style import BLUE, INK, LABEL_SIZE, VERMILLION, finish, literal, tidy
+from ._units import noise_units
+
+_COLUMNS = 3
+_MOST_CELLS = 3000
+_FEWEST_PER_SIDE = 100
+_SILHOUETTE_TOLERANCE = 0.05
+
+
+def noise_curve(
+    adata: AnnData,
+    nodes: Sequence[int | str] | int | str,
+    *,
+    key: str | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
+    show: bool | None = None,
+) -> Axes | Sequence[Axes] | None:
+    """The silhouette of a node, and of shuffled labels, as noise grows (Kanter et al. 2019).
+
+    The node holds while its curve stays above the band. The experiment is run afresh on the matrix that was scored.
+    Where a node and its sibling have over 3,000 cells it is run on a sample, which fails at a lower noise.
+
+    Parameters
+    ----------
+    adata
+        Annotated data matrix, after :func:`~scrobust.tl.robustness`.
+    nodes
+        Node ids or cluster names, a panel for each.
+    key
+        The stored result; needed only when there are several and none is `"robustness"`.
+    ax
+        Axes, one for each node.
+    show
+        Show the figure; `None` follows `scanpy.settings.autoshow`.
+
+    Returns
+    -------
+    The axes, unless the figure is shown.
+    """
+    current = Current.of(adata, key)
+    ids = current.nodes(nodes)
+    if ax is not None and np.size(np.array(ax, object)) != len(ids):
+        raise ValueError(f"`ax` must hold one axes for each of the {len(ids)} nodes.")
+    curves = [_experiment(current, node) for node in ids]
+    if ax is None:
+        columns = min(len(ids), _COLUMNS)
+        rows = -(-len(ids) // columns)
+        figure = plt.figure(figsize=(0.4 + 3.4 * columns, 3.2 * rows), layout="constrained")
+        made = [figure.add_subplot(rows, columns, index + 1) for index in range(len(ids))]
+        ax = made if len(made) > 1 else made[0]
+    axes = np.ravel(np.array(ax, object))
+    for panel, node, curve in zip(axes, ids, curves, strict=True):
+        _draw(panel, current, node, curve)
+    axes[0].legend(fontsize=LABEL_SIZE, loc="upper right", framealpha=0.9, edgecolor="none")
+    return finish(ax, show)
+
+
+def _experiment(current: Current, node: int) -> Curve:
+    tree, params, scored = current.tree, current.result.params, current.result.scored
+    if node == tree.root:
+        raise ValueError(f"Node {node} is the root, which has no sibling to be compared with. Pass a node below it.")
+    own, other = (np.flatnonzero(current.mask(int(side))) for side in (node, tree.sibling[node]))
+    if len(own) < 2 or len(other) < 1:
+        raise ValueError(
+            f"Node {node} has {len(own)} cell(s) and its sibling {len(other)}; a silhouette needs 2 and 1. "
+            "Pass a larger node."
+        )
+    intact = len(own) + len(other) == tree.size[tree.parent[node]]
+    share, rng = _MOST_CELLS / (len(own) + len(other)), np.random.default_rng(params["rng"])
+    own, other = (
+        rng.choice(side, min(len(side), max(_FEWEST_PER_SIDE, int(share * len(side)))), replace=False)
+        for side in (own, other)
+    )
+    rows = np.sort(np.r_[own, other])
+    values, unit = stored_matrix(current.adata, params).read(rows, params["metric"])
+    curve = noise_curve_of(
+        values[np.searchsorted(rows, np.r_[own, other])],
+        len(own),
+        unit,
+        scored.sigma_max[node],
+        correlation=params["metric"] == "correlation",
+        p_threshold=params["p_threshold"],
+        seed=int(params["rng"]),
+    )
+    if intact and abs(curve.silhouette[0] - scored.silhouette[node]) > _SILHOUETTE_TOLERANCE:
+        warnings.warn(f"`{params['matrix']}` has changed since the run. Run `tl.robustness` again.", stacklevel=4)
+    return curve
+
+
+def _draw(ax: Axes, current: Current, node: int, curve: Curve) -> None:
+    score, level = current.result.scored.sigma_max[node], current.result.params["p_threshold"]
+    ax.plot(curve.sigma, curve.silhouette, "o-", color=BLUE, markersize=3, label="True labels, $S$")
+    band = f"Shuffled, $S_R$ ({100 * level:g}\N{EN DASH}{100 - 100 * level:g}%)"
+    ax.fill_between(curve.sigma, curve.low, curve.high, color=VERMILLION, alpha=0.3, linewidth=0, label=band)
+    if np.isfinite(score):
+        ax.axvline(score, color=INK, linestyle="--", linewidth=0.8, label=r"$\sigma_\mathrm{max}$")
+    # The curves meet orders of magnitude below where they start.
+    ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(max(curve.high.min(), 1e-5))))
+    ax.set_ylim(top=3 * max(curve.silhouette.max(), curve.high.max(), 1e-5))
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    ax.set(xlabel=rf"Noise $\sigma$ ({noise_units(current)})", ylabel="Silhouette (symmetric log scale)")
+
+    nodes, names, _ = current.units()
+    name = dict(zip(nodes.tolist(), names, strict=True)).get(node) or f"Node {node}"
+    title = f"{name} against {textwrap.shorten(against(current, node), 36, placeholder=' ...')}"
+    total = current.tree.size[current.tree.parent[node]]
+    cells = f"{total:,} cells" if curve.n_cells == total else f"curves from {curve.n_cells:,} of {total:,} cells"
+    ax.set_title(f"{literal(textwrap.fill(title, 44))}\n" + rf"$\sigma_\mathrm{{max}}$ = {score:.3g}; {cells}", size=9)
+    tidy(ax)

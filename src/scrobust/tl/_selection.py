@@ -1,0 +1,116 @@
+"""Which cells a run covers, and what its clusters are called."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy.sparse import csr_array
+
+from .._arguments import listing
+from .._core.cut import Partition
+from .._core.points import unit_rows
+from .._core.ward import ward
+from .._store.chunks import dense_chunks
+from .._store.current import obs_columns
+from .._store.matrix import Matrix
+from .._store.robustness import Context
+
+_MIN_CELLS = 3
+
+
+class Selection(NamedTuple):
+    """The cells of a run."""
+
+    #: The leaf of each row of `adata`; -1 for cells left out.
+    leaf: np.ndarray
+    #: For an audit, the name of each leaf.
+    groups: list[str] | None
+    #: The `obs` column whose labels the cells left out keep.
+    source: str | None
+    params: dict[str, Any]
+
+
+def select(
+    adata: AnnData, groupby: str | None, groups: Sequence[str] | None, restrict_to: tuple[str, Sequence[str]] | None
+) -> Selection:
+    params: dict[str, Any] = dict.fromkeys(["groupby", "groups", "restrict_key", "restrict_categories"])
+    inside, source, names = np.ones(adata.n_obs, bool), None, None
+    if restrict_to is not None:
+        if isinstance(restrict_to, str) or len(restrict_to) != 2 or not isinstance(restrict_to[0], str):
+            raise ValueError(f"`restrict_to` must be `(obs_key, [categories])`, not {restrict_to!r}.")
+        source = restrict_to[0]
+        inside, chosen = _members(_categorical(adata, "restrict_to", source), "restrict_to", restrict_to[1])
+        params |= {"restrict_key": source, "restrict_categories": chosen}
+
+    if groupby is None:
+        if groups is not None:
+            raise ValueError("`groups` names categories of `groupby`. Pass `groupby` too, or use `restrict_to`.")
+        leaf = np.where(inside, inside.cumsum() - 1, -1)
+    else:
+        values = _categorical(adata, "groupby", groupby)
+        params["groupby"] = groupby
+        if groups is not None:
+            if restrict_to is not None:
+                raise ValueError("`groups` and `restrict_to` both choose the cells. Pass one of them.")
+            source = groupby
+            inside, params["groups"] = _members(values, "groups", groups)
+            if len(params["groups"]) < 2:
+                raise ValueError(f"`groups` must name two or more groups to compare, not {groups!r}.")
+        inside &= values.codes >= 0
+        used = np.unique(values.codes[inside])
+        leaf = np.where(inside, np.searchsorted(used, values.codes), -1)
+        names = [str(name) for name in values.categories[used]]
+
+    if inside.sum() < _MIN_CELLS:
+        raise ValueError(f"The run covers {inside.sum()} cell(s), and a tree needs {_MIN_CELLS}. Pass more cells.")
+    return Selection(leaf, names, source, params)
+
+
+def cluster_names(partition: Partition, params: dict[str, Any], groups: Sequence[str] | None) -> list[str]:
+    """Numbers; with Leiden's prefix in a restricted run; and the groups' own names where only some were audited."""
+    clusters = range(len(partition.nodes))
+    if groups is not None and params.get("groups") is not None:
+        return ["+".join(groups[leaf] for leaf in np.flatnonzero(partition.of_leaf == index)) for index in clusters]
+    restricted = params.get("restrict_categories")
+    prefix = "" if restricted is None else "-".join(restricted) + ","
+    return [f"{prefix}{index}" for index in clusters]
+
+
+def context(adata: AnnData, selection: Selection, matrix: Matrix, metric: str) -> Context | None:
+    """Ward's tree over the mean cell of each label left out, and of the run; None if there is none to build."""
+    if selection.source is None:
+        return None
+    values = pd.Categorical(adata.obs[selection.source])
+    codes = np.where(selection.leaf >= 0, len(values.categories), values.codes.astype(int))
+    rows = np.flatnonzero(codes >= 0)
+    used, group, sizes = np.unique(codes[rows], return_inverse=True, return_counts=True)
+    means = np.zeros((len(used), len(matrix.columns)))
+    for offset, chunk in dense_chunks(matrix.source, rows, matrix.columns):
+        members = group[offset : offset + len(chunk)]
+        means += csr_array((1 / sizes[members], (members, np.arange(len(chunk)))), (len(used), len(chunk))) @ chunk
+    with np.errstate(invalid="ignore"):
+        means = unit_rows(means) if metric == "correlation" else means
+    if len(used) == 1 or not np.isfinite(means).all():
+        return None
+    return Context([str(name) for name in values.categories[used[:-1]]], ward(means, sizes))
+
+
+def _categorical(adata: AnnData, argument: str, column: str) -> pd.Categorical:
+    if not isinstance(column, str):
+        raise ValueError(f"`{argument}` must name one column of `obs`, not {column!r}.")
+    obs_columns(adata, argument, column)
+    values = adata.obs[column]
+    if pd.api.types.is_float_dtype(values) and (values.dropna() % 1 != 0).any():
+        raise ValueError(f"`{argument}`: `obs[{column!r}]` holds measurements. Pass a column of labels.")
+    return pd.Categorical(values)
+
+
+def _members(values: pd.Categorical, argument: str, chosen: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    """Mask of the cells in the `chosen` categories, and their names."""
+    chosen = list(dict.fromkeys(map(str, chosen if pd.api.types.is_list_like(chosen) else [chosen])))
+    present = {str(values.categories[code]): code for code in np.unique(values.codes) if code >= 0}
+    if missing := [name for name in chosen if name not in present]:
+        raise KeyError(f"`{argument}`: no cell is labelled {listing(missing)}. Choose from {listing(present)}.")
+    return np.isin(values.codes, [present[name] for name in chosen]), chosen
