@@ -57,7 +57,7 @@ def _score_splits(units: np.ndarray, norms: np.ndarray, splits: np.ndarray, z: f
     """Both sides' scores for each `(start, middle, stop)`."""
     scores = np.zeros((len(splits), 2))
     for index in range(len(splits)):
-        start, middle, stop = splits[index, 0], splits[index, 1], splits[index, 2]
+        start, stop = splits[index, 0], splits[index, 2]
         node_units, node_norms, n = units[start:stop], norms[start:stop], stop - start
         sample = np.empty(min(n, SPREAD_CELLS), np.int64)
         gram = np.zeros((len(sample), len(sample)))
@@ -68,10 +68,10 @@ def _score_splits(units: np.ndarray, norms: np.ndarray, splits: np.ndarray, z: f
                 for k in range(units.shape[1]):
                     product += node_units[sample[i], k] * node_units[sample[j], k]
                 gram[i, j] = gram[j, i] = product
-        if middle - start > 1:
-            scores[index, 0] = _solve(node_units, node_norms, np.int64(0), middle - start, sample, gram, z)
-        if stop - middle > 1:
-            scores[index, 1] = _solve(node_units, node_norms, middle - start, n, sample, gram, z)
+        for side in range(2):
+            low, high = splits[index, side] - start, splits[index, side + 1] - start
+            if high - low > 1:
+                scores[index, side] = _solve(node_units, node_norms, low, high, sample, gram, z)
     return scores
 
 

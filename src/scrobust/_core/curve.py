@@ -29,7 +29,7 @@ def noise_curve_of(
     spread = unit * float(np.sqrt(values.var(axis=0).mean())) or 1.0
     sigma = np.linspace(0, 1.6 * (score if 0 < score < np.inf else spread), _LEVELS)
     n_shuffles = min(1000, round(_SHUFFLES_PER_TAIL / p_threshold))
-    n_draws = int(np.clip(_DISTANCES_IN_ALL_DRAWS // len(values) ** 2, 2, 25))
+    n_draws = int(np.clip(_DISTANCES_IN_ALL_DRAWS // len(values) ** 2, 4, 24))
     tasks = (
         (values, size, sigma / unit, correlation, n_shuffles, stream(seed, Purpose.CURVE, draw))
         for draw in range(n_draws)

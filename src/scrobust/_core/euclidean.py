@@ -63,13 +63,12 @@ def _moments(points: np.ndarray, tree: Tree, pairs: PairSums) -> np.ndarray:
     moments[2] = (pairs.d_squared - 2 * pairs.r_squared / n + (pairs.r / n) ** 2) / 4
 
     clouds: dict[int, _Cloud] = {}
+
+    def take(node: int) -> _Cloud:
+        return clouds.pop(node) if node in clouds else _measure(points[tree.cells(node)])
+
     for node in np.flatnonzero(tree.size > pairs.limit).tolist():
-        if node < tree.n_leaves:
-            cloud = _measure(points[tree.cells(node)])
-        else:
-            sides = (clouds.pop(child, None) or _measure(points[tree.cells(child)]) for child in tree.children_of(node))
-            cloud = _join(*sides)
-        clouds[node] = cloud
+        clouds[node] = cloud = take(node) if node < tree.n_leaves else _join(*map(take, tree.children_of(node)))
         moments[:, node] = cloud.scatter.trace(), cloud.g_squared, np.vdot(cloud.scatter, cloud.scatter)
     return moments
 

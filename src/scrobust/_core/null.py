@@ -12,11 +12,15 @@ from .scores import closed_form
 from .settings import Settings
 from .tree import Tree
 
+_POOLED_CELLS = 2000
+_WHOLE_CELLS = 4000
+_SAMPLE_SHARE = 8
+_CELLS_WORTH_ALL_CORES = 20_000
+
 _QUANTILE = 0.99
 _GROWTH = 0.25  # at a fixed signal, the closed form grows with this power of the size
+_KNOTS = 40
 _KEPT_PER_BIN = 150
-_CELLS_WORTH_ALL_CORES = 20_000
-_POOLED_CELLS = 2000
 
 
 class Null(NamedTuple):
@@ -28,13 +32,15 @@ class Null(NamedTuple):
     knot_sigma: np.ndarray
 
     def envelope(self, size: np.ndarray) -> np.ndarray:
-        beyond = np.maximum(size / self.knot_size[-1], 1) ** _GROWTH
-        return np.interp(np.log(size), np.log(self.knot_size), self.knot_sigma) * beyond
+        return np.interp(np.log(size), np.log(self.knot_size), self.knot_sigma)
 
 
-def default_replicates(n_cells: int) -> int:
-    """Small trees have too few nodes for an envelope, and are cheap to repeat."""
-    return min(10, -(-_POOLED_CELLS // n_cells))
+def default_replicates(n_cells: int) -> tuple[int, int]:
+    """How many homogenized copies to make, and of how many cells.
+
+    A small tree has too few nodes for an envelope, and is cheap to repeat. A large one would double the run time.
+    """
+    return min(10, -(-_POOLED_CELLS // n_cells)), max(min(n_cells, _WHOLE_CELLS), n_cells // _SAMPLE_SHARE)
 
 
 def homogenized_null(values: np.ndarray, linkage_name: str, settings: Settings, *, rotate: bool) -> Null:
@@ -45,7 +51,7 @@ def homogenized_null(values: np.ndarray, linkage_name: str, settings: Settings, 
     n_jobs = 1 if in_turn else settings.n_jobs
     replicates = run_tasks(_replicate, tasks, total=settings.n_null, n_jobs=n_jobs, label="Homogenizing")
     size, sigma = map(np.concatenate, zip(*replicates, strict=True))
-    return summarise(size, sigma)
+    return summarise(size, sigma, len(values))
 
 
 def homogenize(values: np.ndarray, rng: np.random.Generator, *, rotate: bool) -> np.ndarray:
@@ -64,7 +70,14 @@ def homogenize(values: np.ndarray, rng: np.random.Generator, *, rotate: bool) ->
 def _replicate(
     values: np.ndarray, linkage_name: str, settings: Settings, rotate: bool, index: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    values = homogenize(values, stream(settings.seed, Purpose.NULL, index), rotate=rotate)
+    rng = stream(settings.seed, Purpose.NULL, index)
+    if settings.null_cells < len(values):
+        values = values[rng.choice(len(values), settings.null_cells, replace=False)]
+    values = homogenize(values, rng, rotate=rotate)
+    if settings.correlation:  # sparse or few-valued genes can be dealt into a constant cell, which has no correlation
+        constant = np.flatnonzero((values == values[:, :1]).all(axis=1))
+        values[constant] = 0
+        values[constant, rng.integers(values.shape[1], size=len(constant))] = np.finfo(np.float32).eps
     points = coordinates(values, settings.metric)
     if linkage_name == "auto":
         tree = Tree.from_linkage(linkage.ward_for_size(points, settings))
@@ -74,15 +87,18 @@ def _replicate(
     return tree.size[merges], closed_form(values, points, tree, settings)[merges]
 
 
-def summarise(size: np.ndarray, sigma: np.ndarray) -> Null:
-    """Take a high quantile within each doubling of size, and never let it fall as the size grows."""
+def summarise(size: np.ndarray, sigma: np.ndarray, n_cells: int) -> Null:
+    """Take a high quantile within each doubling of size, and draw a smooth, rising curve through those to `n_cells`."""
     bins = np.log2(size).astype(int)
-    knot_size, knot_sigma, kept = [], [], []
+    log_sizes, quantiles, kept = [], [], []
     for index in np.flatnonzero(np.bincount(bins)):
         members = np.flatnonzero(bins == index)
-        knot_size.append(np.exp(np.log(size[members]).mean()))
-        at_knot = sigma[members] * (knot_size[-1] / size[members]) ** _GROWTH
-        knot_sigma.append(np.quantile(at_knot, _QUANTILE, method="higher"))
+        log_sizes.append(np.log(size[members]).mean())
+        quantiles.append(np.quantile(sigma[members], _QUANTILE, method="higher"))
         kept.append(members[:: -(-len(members) // _KEPT_PER_BIN)])
+    # The largest sizes have few nodes, whose maximum falls short: the best of the smaller ones is a floor for them.
+    curve = np.polyfit(log_sizes, np.maximum.accumulate(quantiles), min(2, len(quantiles) - 1))
+    knots = np.geomspace(2, n_cells, _KNOTS)
+    fitted = np.maximum.accumulate(np.polyval(curve, np.log(np.minimum(knots, size.max()))).clip(0))
     shown = np.concatenate(kept)
-    return Null(size[shown], sigma[shown], np.array(knot_size), np.maximum.accumulate(knot_sigma))
+    return Null(size[shown], sigma[shown], knots, fitted * np.maximum(knots / size.max(), 1) ** _GROWTH)

@@ -12,6 +12,7 @@ class Settings:
     n_shuffles: int = 100
     n_draws: int = 25
     n_null: int = 1
+    null_cells: int = 4000  # in each homogenized copy
     min_size: int = 5
     seed: int = 0
     n_jobs: int = 1

@@ -133,7 +133,7 @@ class Current:
 
     def nodes(self, nodes: Sequence[int | str] | int | str) -> list[int]:
         """The distinct ids of one node or several."""
-        ids = [self.node(node) for node in ([nodes] if np.isscalar(nodes) else nodes)]  # type: ignore[arg-type, union-attr]
+        ids = [self.node(node) for node in np.ravel(np.array(nodes, object))]
         if not ids:
             raise ValueError("`nodes` is empty. Pass node ids or cluster names.")
         return list(dict.fromkeys(ids))

@@ -53,7 +53,7 @@ class Strips:
 
     def add_labels(self) -> None:
         current = self.current
-        self._add_categories(current.key, "Cluster")
+        self._add_categories(current.key, "merged" if current.is_audit else "cluster")
         inches = self.ax.get_window_extent().width / self.ax.figure.dpi
         colors = current.colors(current.key)
         fitted = []
@@ -63,9 +63,9 @@ class Strips:
             fitted.append(name is None or share * inches > 0.075 * len(name) + 0.02)
             if name is not None and fitted[-1]:
                 is_dark = to_rgba_array(colors.get(name, GREY))[0, :3] @ (0.3, 0.59, 0.11) < 0.55
-                at = self.centre(node), self.bottom + 0.45 * self.row_height
+                x, y = float(self.centre(node)), self.bottom + 0.45 * self.row_height
                 ink = "white" if is_dark else INK
-                self.ax.text(*at, literal(name), ha="center", va="center", size=LABEL_SIZE, color=ink)
+                self.ax.text(x, y, literal(name), ha="center", va="center", size=LABEL_SIZE, color=ink)
         if all(fitted):
             self.legend.clear()
 
@@ -122,7 +122,7 @@ class Strips:
         table = to_rgba_array([*(colors[name] for name in names), "white"])
         self._add_image(table[codes[self.firsts]][None], [title])
         used = np.flatnonzero(np.bincount(codes[codes >= 0]))
-        self.legend += [(Patch(color=table[code]), f"{title} {names[code]}") for code in used[:_MOST_LEGEND_ENTRIES]]
+        self.legend += [(Patch(color=table[code]), f"{title}: {names[code]}") for code in used[:_MOST_LEGEND_ENTRIES]]
         if (more := len(used) - _MOST_LEGEND_ENTRIES) > 0:
             self.legend.append((Patch(visible=False), f"and {more} more"))
 

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patheffects import withStroke
@@ -83,7 +84,7 @@ def place_labels(ax: Axes, xy: np.ndarray, texts: Sequence[object], colors: Sequ
             zorder=10,
         )
         label.set_in_layout(False)
-        half = label.get_window_extent().size / 2 + 1.5 * point
+        half = np.array(label.get_window_extent().size) / 2 + 1.5 * point
         offsets = directions * reach * point + np.clip(directions * 1.5, -1, 1) * half
         boxes = np.hstack([anchor + offsets - half, anchor + offsets + half])
         others = np.array(taken)[:, None]
@@ -92,6 +93,7 @@ def place_labels(ax: Axes, xy: np.ndarray, texts: Sequence[object], colors: Sequ
         if len(free):
             label.xyann = tuple(offsets[free[0]] / point)
             taken.append(boxes[free[0]])
+            setp(label.arrow_patch, visible=free[0] >= len(angles))  # a name right beside its point needs no line
         else:
             label.remove()
 

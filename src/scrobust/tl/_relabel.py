@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from anndata import AnnData
@@ -66,7 +67,7 @@ def relabel(
     _check_unclaimed(current, key_added)
 
     result, tree = current.result, current.tree
-    params = result.params | {"cut": given[0] if given else "alpha"}
+    params: dict[str, Any] = result.params | {"cut": given[0] if given else "alpha"}
     min_size, chosen = params["min_size"], None
     if min_sigma is not None:
         if not isinstance(min_sigma, Real) or not min_sigma >= 0:

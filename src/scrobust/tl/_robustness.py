@@ -101,7 +101,8 @@ def robustness(
     n_draws
         Noise draws of the experiment.
     n_null
-        Homogenized copies of the data in the null. By default, enough for 2,000 cells, from 1 to 10.
+        Homogenized copies of all cells in the null. By default, small data get up to 10, and data of over 4,000 cells
+        get one copy of a sample.
     alpha
         Bound on the chance of any false split. Cells, not donors, are the replicates.
     min_size
@@ -151,12 +152,14 @@ def robustness(
 
     rows = np.flatnonzero(selection.leaf >= 0)
     leaf_of_cell, n_leaves = selection.leaf[rows], int(selection.leaf.max()) + 1
+    n_null, null_cells = default_replicates(len(rows)) if n_null is None else (int(n_null), len(rows))
     settings = Settings(
         metric=metric,
         p_threshold=float(p_threshold),
         n_shuffles=int(n_shuffles),
         n_draws=int(n_draws),
-        n_null=int(n_null or default_replicates(len(rows))),
+        n_null=n_null,
+        null_cells=null_cells,
         min_size=int(min_size),
         seed=as_seed(rng),
         n_jobs=as_n_jobs(n_jobs),

@@ -72,7 +72,9 @@ def cluster_names(partition: Partition, params: dict[str, Any], groups: Sequence
     """Numbers; with Leiden's prefix in a restricted run; and the groups' own names where only some were audited."""
     clusters = range(len(partition.nodes))
     if groups is not None and params.get("groups") is not None:
-        return ["+".join(groups[leaf] for leaf in np.flatnonzero(partition.of_leaf == index)) for index in clusters]
+        return [
+            "+".join(groups[leaf] for leaf in np.flatnonzero(partition.of_leaf == index).tolist()) for index in clusters
+        ]
     restricted = params.get("restrict_categories")
     prefix = "" if restricted is None else "-".join(restricted) + ","
     return [f"{prefix}{index}" for index in clusters]

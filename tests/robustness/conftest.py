@@ -1,0 +1,16 @@
+import pytest
+
+import scrobust as sr
+from simulate import as_adata, types
+
+
+@pytest.fixture
+def adata():
+    """Three clear types of 90, 60 and 40 cells."""
+    return as_adata(*types())
+
+
+@pytest.fixture
+def scored(adata):
+    sr.tl.robustness(adata)
+    return adata

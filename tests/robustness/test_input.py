@@ -1,0 +1,287 @@
+"""Input as users bring it."""
+
+import anndata as ad
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import scrobust as sr
+from scrobust._core import limits
+from scrobust._store import chunks, matrix
+from simulate import as_adata, chain, same_partition, types, uneven
+
+COUNTS = np.round(types((40, 30, 20))[0] * 2).clip(0)
+
+
+def read_only(values):
+    values = values.copy()
+    values.flags.writeable = False
+    return values
+
+
+CONTAINERS = {
+    "csr": sparse.csr_matrix,
+    "csc": sparse.csc_matrix,
+    "csr_array": sparse.csr_array,
+    "float32": lambda values: values.astype(np.float32),
+    "int64": lambda values: values.astype(np.int64),
+    "uint8": lambda values: values.astype(np.uint8),
+    "fortran": np.asfortranarray,
+    "strided": lambda values: values.repeat(2, axis=1)[:, ::2],
+    "read_only": read_only,
+    "dask": lambda values: da.from_array(values, chunks=(32, 5)),
+    "dask_csr": lambda values: da.from_array(values, chunks=(32, -1)).map_blocks(sparse.csr_matrix),
+}
+
+
+def table(adata, **arguments):
+    sr.tl.robustness(adata, n_null=1, **arguments)
+    return sr.get.robustness_df(adata)
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(chunks, "_CHUNK_VALUES", 200)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "correlation"])
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_containers_give_the_same_result(small_chunks, container, metric):
+    arguments = {"metric": metric, "mask_var": np.arange(12) != 5}
+    found = table(ad.AnnData(CONTAINERS[container](COUNTS)), **arguments)
+    pd.testing.assert_frame_equal(found, table(ad.AnnData(COUNTS), **arguments), check_exact=True)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
+def test_backed_gives_the_same_result_and_leaves_the_file(small_chunks, tmp_path, container):
+    path = tmp_path / "cells.h5ad"
+    ad.AnnData(container(COUNTS)).write_h5ad(path)
+    before, backed = path.read_bytes(), ad.read_h5ad(path, backed="r")
+    pd.testing.assert_frame_equal(table(backed), table(ad.AnnData(COUNTS)), check_exact=True)
+    with pytest.raises(ValueError, match="copy=True"):
+        sr.tl.robustness(backed[:70])
+    assert sr.tl.robustness(backed[:70], copy=True).obs["robustness"].nunique() == 2
+    backed.file.close()
+    assert path.read_bytes() == before
+
+
+def test_sparse_is_made_dense_in_chunks_only(small_chunks):
+    sizes = [chunk.size for _, chunk in chunks.dense_chunks(sparse.csc_matrix(COUNTS), np.arange(90), np.arange(12))]
+    assert max(sizes) <= 200
+    assert sum(sizes) == COUNTS.size
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "correlation"])
+def test_large_input_in_float32_gives_close_scores(monkeypatch, adata, metric):
+    expected = table(adata, metric=metric, linkage="ward")
+    monkeypatch.setattr(matrix, "_FLOAT64_VALUES", 0)
+    found = table(adata, metric=metric, linkage="ward")
+    np.testing.assert_allclose(found["sigma_max"], expected["sigma_max"], rtol=1e-3, atol=1e-3)
+
+
+def test_a_view_never_changes_its_parent(scored):
+    before = scored.copy()
+    view = scored[:150]
+    with pytest.warns(ad.ImplicitModificationWarning):
+        sr.tl.robustness(view)
+    assert view.obs["robustness"].nunique() == 2
+    pd.testing.assert_frame_equal(scored.obs, before.obs)
+    pd.testing.assert_frame_equal(sr.get.robustness_df(scored), sr.get.robustness_df(before))
+
+
+def used(adata, **arguments):
+    sr.tl.robustness(adata, n_null=1, **arguments)
+    params = adata.uns["robustness"]["params"]
+    return params["matrix"], params["n_features"]
+
+
+def test_order_in_which_a_matrix_is_chosen(adata):
+    adata.obsm["X_harmony"], adata.layers["scaled"] = adata.X[:, :9].copy(), adata.X.copy()
+    adata.var["highly_variable"] = np.arange(12) < 7
+    adata.uns["neighbors"] = {"params": {"use_rep": "X_harmony", "n_pcs": 8}}
+    assert used(adata, use_rep="X_pca") == ("obsm['X_pca']", 12)
+    assert used(adata, use_rep="X") == ("X", 12)
+    assert used(adata, layer="scaled") == ("layers['scaled']", 7)
+    assert used(adata, mask_var=np.arange(12) < 4) == ("X", 4)
+    assert used(adata, n_pcs=5) == ("obsm['X_harmony']", 5)
+    assert used(adata) == ("obsm['X_harmony']", 8)
+    adata.uns["neighbors"] = {"params": {"n_pcs": 6}}
+    assert used(adata) == ("obsm['X_pca']", 6)
+    del adata.uns["neighbors"]
+    adata.obsm["pca"] = adata.obsm.pop("X_pca")
+    assert used(adata) == ("obsm['pca']", 12)
+    del adata.obsm["pca"]
+    assert used(adata) == ("X", 7)
+
+
+def test_only_a_corrected_embedding_as_a_dataframe(adata):
+    frame = pd.DataFrame(adata.X, index=adata.obs_names).rename(columns=str)
+    bare = ad.AnnData(obs=adata.obs.copy(), obsm={"X_pca_harmony": frame})
+    with pytest.raises(ValueError, match=r"use_rep.*X_pca_harmony"):
+        sr.tl.robustness(bare)
+    pd.testing.assert_frame_equal(table(bare, use_rep="X_pca_harmony"), table(adata))
+    bare.obsm["X_pca_harmony"]["batch"] = "a"
+    with pytest.raises(ValueError, match="not numbers: 'batch'"):
+        sr.tl.robustness(bare, use_rep="X_pca_harmony")
+
+
+def test_two_gene_masks_give_two_trees():
+    first, second = np.repeat([0, 1], 40), np.tile([0, 1], 40)
+    points = np.random.default_rng(0).standard_normal((80, 8)) + 8 * np.c_[first, second].repeat(4, axis=1)
+    adata = as_adata(points)
+    for mask, truth in (np.arange(8) < 4, first), (np.arange(8) >= 4, second):
+        sr.tl.robustness(adata, mask_var=mask)
+        assert same_partition(adata.obs["robustness"], truth)
+
+
+@pytest.mark.filterwarnings("ignore:.*names are not unique")
+def test_duplicate_names_a_constant_gene_and_an_empty_cell(adata):
+    adata.X[:, -1], adata.X[0] = 3, 0
+    adata.obs_names, adata.var_names = ["same"] * adata.n_obs, ["same"] * adata.n_vars
+    sr.tl.robustness(adata, use_rep="X")
+    assert same_partition(adata.obs["robustness"].iloc[1:], adata.obs["type"].iloc[1:])
+
+
+@pytest.mark.parametrize("method", ["analytic", "permutation"])
+@pytest.mark.parametrize("linkage", ["auto", "ward", "average", "complete"])
+def test_proportional_rows_under_correlation(linkage, method):
+    x = np.random.default_rng(0).random(50, np.float32)
+    rows = np.array([x, x, 2 * x] * 4)
+    found = table(ad.AnnData(rows), metric="correlation", linkage=linkage, method=method, n_draws=3).iloc[:-1]
+    assert found["height"].between(0, 1e-6).all()
+    assert found["silhouette"].between(-1, 1).all()
+    assert (found["sigma_max"] == 0).all()
+
+
+def test_rare_genes_under_correlation_keep_a_finite_null():
+    points = np.eye(6)[np.arange(60) % 6]
+    assert np.isfinite(table(ad.AnnData(points), metric="correlation")["sigma_null"]).all()
+
+
+@pytest.mark.parametrize("method", ["analytic", "permutation"])
+def test_identical_cells_are_one_cluster_with_no_score(method):
+    adata = as_adata(np.full((50, 4), 0.1))
+    found = table(adata, method=method, n_draws=3).iloc[:-1]
+    assert (found[["height", "silhouette", "sigma_max"]] == 0).all(axis=None)
+    assert set(adata.obs["robustness"]) == {"0"}
+
+
+def test_duplicate_cells_share_a_label():
+    points, truth = types()
+    adata = as_adata(np.vstack([points, points]))
+    assert np.isfinite(table(adata)["sigma_max"].iloc[:-1]).all()
+    assert same_partition(adata.obs["robustness"], np.r_[truth, truth])
+
+
+@pytest.mark.parametrize("shape", [(3, 1), (3, 5), (4, 2), (30, 300)])
+def test_smallest_and_wide_inputs(shape):
+    adata = as_adata(uneven(*shape, seed=0))
+    assert len(table(adata)) == shape[0] - 1
+    assert sr.get.clusters_df(adata)["size"].sum() == shape[0]
+
+
+def spoil(slot, row, column, value):
+    def change(adata):
+        (adata.X if slot == "X" else adata.obsm[slot])[row, column] = value
+
+    return change
+
+
+def as_counts(adata):
+    adata.X = np.abs(adata.X) * 100.5
+    del adata.obsm["X_pca"]
+
+
+def lose_harmony(adata):
+    adata.uns["neighbors"] = {"params": {"use_rep": "X_harmony"}}
+
+
+@pytest.mark.parametrize(
+    ("change", "arguments", "error", "message"),
+    [
+        (spoil("X_pca", 7, 2, np.nan), {}, ValueError, "nan for cell 'cell7', column 2"),
+        (spoil("X", 150, 3, -np.inf), {"use_rep": "X"}, ValueError, "-inf for cell 'cell150', gene 'gene3'"),
+        (spoil("X_pca", 99, slice(None), 2), {"metric": "correlation"}, ValueError, "'cell99' is constant.*euclidean"),
+        (as_counts, {}, ValueError, "raw counts.*normalize_total"),
+        (lose_harmony, {}, KeyError, "X_harmony.*Pass `use_rep`"),
+        (None, {"use_rep": "X_umap"}, KeyError, "'X_umap' is not in `obsm`, which has 'X_pca'"),
+        (None, {"layer": "logged"}, KeyError, "'logged' is not in `layers`"),
+        (None, {"mask_var": "chosen"}, KeyError, "'chosen' is not a column"),
+        (None, {"mask_var": np.zeros(12, bool)}, ValueError, "selects no gene"),
+        (None, {"mask_var": [0, 1]}, ValueError, "True or False for each of 12"),
+        (None, {"use_rep": "X_pca", "mask_var": np.ones(12, bool)}, ValueError, "name different matrices"),
+        (None, {"n_pcs": 50}, ValueError, "has 12 columns"),
+        (None, {"groupby": "leiden"}, KeyError, "'leiden' is not in `obs`"),
+        (None, {"groupby": "type", "groups": ["type0", "T"]}, KeyError, "no cell is labelled 'T'"),
+        (None, {"groupby": "type", "groups": ["type0"]}, ValueError, "two or more"),
+        (None, {"groupby": "type", "key_added": "type"}, ValueError, "would overwrite"),
+        (None, {"groups": ["type0", "type1"]}, ValueError, "Pass `groupby`"),
+        (None, {"restrict_to": "type"}, ValueError, "obs_key"),
+        (None, {"covariates": ["donor"]}, KeyError, "'donor' is not in `obs`"),
+        (None, {"linkage": "single"}, ValueError, "must be one of"),
+        (None, {"linkage": chain(20)}, ValueError, "190 cells need"),
+        (None, {"metric": "cosine"}, ValueError, "must be one of"),
+        (None, {"alpha": 5}, ValueError, "`alpha` must be"),
+        (None, {"p_threshold": 0.5}, ValueError, "`p_threshold` must be"),
+        (None, {"n_draws": 0}, ValueError, "`n_draws` must be"),
+        (None, {"n_jobs": 0}, ValueError, "`n_jobs` must be"),
+        (None, {"rng": "seed"}, ValueError, "`rng` must be"),
+        (None, {"key_added": "a/b"}, ValueError, "without '/'"),
+        (None, {"nodes": [200]}, ValueError, "method='permutation'"),
+        (None, {"nodes": [378], "method": "permutation"}, ValueError, "from 0 to 377"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(small_chunks, adata, change, arguments, error, message):
+    if change is not None:
+        change(adata)
+    obs, keys = adata.obs.copy(), set(adata.uns)
+    with pytest.raises(error, match=message):
+        sr.tl.robustness(adata, **arguments)
+    pd.testing.assert_frame_equal(adata.obs, obs)
+    assert set(adata.uns) == keys
+
+
+def test_two_cells_are_too_few():
+    with pytest.raises(ValueError, match="2 cell"):
+        sr.tl.robustness(as_adata(np.eye(2)))
+
+
+def test_counts_are_taken_when_asked_for(adata):
+    as_counts(adata)
+    assert used(adata, use_rep="X") == ("X", 12)
+
+
+@pytest.fixture(scope="module")
+def million():
+    obs = pd.DataFrame(index=np.arange(1_000_000).astype(str))
+    return ad.AnnData(obs=obs, obsm={"X_pca": np.broadcast_to(np.float32(np.nan), (len(obs), 5))})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"linkage": "average"}, r"8,000.0 GB; the limit is 50,000 cells.*'auto'"),
+        ({"linkage": "average", "metric": "correlation"}, r"3e\+12 distances.*'auto'"),
+        ({"linkage": "ward"}, "the limit is 300,000 cells"),
+        ({"method": "permutation"}, r"GB; the limit is 10,000 cells.*nodes="),
+    ],
+)
+def test_what_cannot_fit_is_refused_before_the_matrix_is_read(million, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        sr.tl.robustness(million, **arguments)
+
+
+def test_a_sparse_matrix_too_large_to_hold_is_refused():
+    adata = ad.AnnData(sparse.csr_matrix((400_000, 400_000), dtype=np.float32))
+    with pytest.raises(ValueError, match=r"GB is available.*sc.pp.pca"):
+        sr.tl.robustness(adata)
+
+
+def test_chosen_nodes_are_limited_by_their_own_size(monkeypatch, scored):
+    monkeypatch.setattr(limits, "MAX_PERMUTATION_CELLS", 100)
+    nodes = sr.get.robustness_df(scored)
+    sr.tl.robustness(scored, method="permutation", nodes=nodes.index[:3], n_draws=1)
+    with pytest.raises(ValueError, match="merge of 190 cells"):
+        sr.tl.robustness(scored, method="permutation", nodes=nodes.index[nodes["parent"] == nodes.index[-1]])

@@ -1,0 +1,86 @@
+import os
+
+import joblib
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import scrobust as sr
+from scrobust._core import parallel
+from simulate import as_adata, uneven
+
+RUNS = {
+    "blocks and null": (5000, {"linkage": "ward_approx", "n_null": 2}),
+    "default": (3000, {}),
+    "correlation": (2500, {"metric": "correlation"}),
+    "draws": (150, {"method": "permutation", "n_draws": 8}),
+}
+
+
+def outcome(run, **arguments):
+    n, settings = RUNS[run]
+    adata = as_adata(uneven(n, 8, seed=0))
+    sr.tl.robustness(adata, **settings, **arguments)
+    return pd.concat([sr.get.robustness_df(adata), adata.obs["robustness"]])
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_results_do_not_depend_on_n_jobs(run):
+    pd.testing.assert_frame_equal(outcome(run, n_jobs=3), outcome(run, n_jobs=1), check_exact=True)
+
+
+def test_another_seed_gives_other_draws():
+    assert not outcome("draws", rng=1)["sigma_max"].equals(outcome("draws")["sigma_max"])
+
+
+def test_slow_work_shows_a_bar(monkeypatch, capsys):
+    def bar():
+        list(parallel.run_tasks(abs, [(1,), (2,)], total=2, n_jobs=1, label="Working"))
+        return capsys.readouterr().err
+
+    assert bar() == ""
+    monkeypatch.setattr(parallel, "_SECONDS_BEFORE_BAR", 0)
+    assert "Working" in bar()
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(processes=True, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.mark.parametrize("run", ["blocks and null", "draws"])
+def test_a_dask_cluster_gives_identical_results(client, run):
+    def finished():
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    before = finished()
+    with joblib.parallel_config(backend="dask"):
+        found = outcome(run)
+    assert finished() - before >= 5
+    pd.testing.assert_frame_equal(found, outcome(run), check_exact=True)
+
+
+def test_a_worker_killed_mid_run_changes_nothing(client, tmp_path):
+    marker = tmp_path / "killed"
+
+    def die_at_second_draw():
+        from scrobust._core import permutation
+
+        grams, calls = permutation._grams, []
+
+        def fatal(*arguments):
+            calls.append(True)
+            if len(calls) == 2:
+                marker.touch()
+                os._exit(1)
+            return grams(*arguments)
+
+        permutation._grams = fatal
+
+    client.run(die_at_second_draw, workers=[min(client.nthreads())])
+    with joblib.parallel_config(backend="dask"):
+        found = outcome("draws")
+    assert marker.exists()
+    pd.testing.assert_frame_equal(found, outcome("draws"), check_exact=True)

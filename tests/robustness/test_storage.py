@@ -1,0 +1,195 @@
+"""What is written, and reading it back after users have worked on the object."""
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+import pytest
+import scanpy as sc
+
+import literal
+import scrobust as sr
+from scrobust._core import analysis
+from simulate import same_partition
+
+
+def test_slots(scored):
+    obs, entry = scored.obs, scored.uns["robustness"]
+    assert list(obs["robustness"].cat.categories) == ["0", "1", "2"]
+    assert list(obs["robustness"]) == [name[-1] for name in obs["type"]]
+    clusters, nodes = sr.get.clusters_df(scored), sr.get.robustness_df(scored)
+    np.testing.assert_array_equal(obs["robustness_sigma"], clusters["sigma_max"].repeat([90, 60, 40]))
+    assert not obs["robustness_stray"].any()
+    assert (entry["params"]["method"], entry["params"]["use_rep"]) == ("analytic", "X_pca")
+    assert list(nodes.index) == list(range(190, 379))
+    assert nodes.loc[378, ["silhouette", "sigma_max"]].isna().all()
+    assert nodes["cluster"].dropna().to_dict() == {node: name for name, node in clusters["node"].items()}
+    assert (clusters["sigma_ratio"] > 1).all()
+    assert clusters["supported"].all()
+    assert sorted(map(len, clusters["against"].str.split(", "))) == [1, 1, 2]
+
+
+def test_node_cells_follow_the_linkage(scored):
+    members = literal.members(scored.uns["robustness"]["linkage"])
+    for node in (0, 17, 200, 370, 378):
+        assert list(sr.get.node_cells(scored, node)) == list(scored.obs_names[sorted(members[node])])
+    assert list(sr.get.node_cells(scored, "2")) == list(scored.obs_names[150:])
+    for missing in (379, -1, "3", 1.5):
+        with pytest.raises(KeyError, match="is not a"):
+            sr.get.node_cells(scored, missing)
+
+
+RUNS = {
+    "default": {},
+    "genes": {"mask_var": np.arange(12) < 9, "method": "permutation", "n_draws": 2, "rng": np.random.default_rng(1)},
+    "audit": {"groupby": "type", "covariates": ["type"]},
+    "pair": {"groupby": "type", "groups": ["a/b", "$x$"]},
+    "restricted": {"restrict_to": ("type", ["a/b", "$x$"])},
+    "one cluster": {"restrict_to": ("type", ["a/b"])},
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*zarr v[23]")
+@pytest.mark.parametrize("suffix", ["h5ad", "zarr"])
+@pytest.mark.parametrize("run", RUNS)
+def test_round_trip(adata, tmp_path, run, suffix):
+    adata.obs["type"] = adata.obs["type"].cat.rename_categories(["a/b", "$x$", "plain"])
+    sr.tl.robustness(adata, **RUNS[run], key_added="run")
+    path = tmp_path / f"cells.{suffix}"
+    getattr(adata, f"write_{suffix}")(path)
+    loaded = getattr(ad, f"read_{suffix}")(path)
+    for getter in sr.get.clusters_df, sr.get.robustness_df:
+        pd.testing.assert_frame_equal(getter(loaded), getter(adata))
+    for each in adata, loaded:
+        sr.tl.relabel(each, n_clusters=2)
+    assert list(loaded.obs["run"]) == list(adata.obs["run"])
+    assert sr.pl.noise_curve(loaded, sr.get.clusters_df(loaded).index[0], show=False).lines
+    getattr(loaded, f"write_{suffix}")(tmp_path / f"again.{suffix}")
+
+
+def test_newer_format_is_refused(scored):
+    scored.uns["robustness"]["format_version"] += 1
+    with pytest.raises(ValueError, match="Upgrade scrobust"):
+        sr.get.clusters_df(scored)
+
+
+def test_copy_leaves_the_original(adata):
+    assert "robustness" in sr.tl.robustness(adata, copy=True).obs
+    assert list(adata.obs) == ["type"]
+    assert not adata.uns
+
+
+def test_interruption_leaves_the_earlier_result(monkeypatch, scored):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    obs, entry = scored.obs.copy(), scored.uns["robustness"]
+    monkeypatch.setattr(analysis, "homogenized_null", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        sr.tl.robustness(scored, n_pcs=2)
+    pd.testing.assert_frame_equal(scored.obs, obs)
+    assert scored.uns["robustness"] is entry
+
+
+def test_a_stored_seed_repeats_the_run(adata):
+    first = sr.tl.robustness(adata, rng=None, copy=True)
+    again = sr.tl.robustness(adata, rng=first.uns["robustness"]["params"]["rng"], copy=True)
+    pd.testing.assert_frame_equal(sr.get.robustness_df(again), sr.get.robustness_df(first))
+
+
+def test_second_run_leaves_nothing_stale(adata):
+    fresh = sr.tl.robustness(adata, n_pcs=1, copy=True)
+    sr.tl.robustness(adata, "type", method="permutation", n_draws=1, covariates=["type"], key_added="robustness")
+    sr.tl.robustness(adata, n_pcs=1)
+    pd.testing.assert_frame_equal(adata.obs, fresh.obs)
+    pd.testing.assert_frame_equal(sr.get.clusters_df(adata), sr.get.clusters_df(fresh))
+    for key in "robustness_colors", "dendrogram_robustness":
+        np.testing.assert_equal(adata.uns[key], fresh.uns[key])
+    assert set(adata.uns["robustness"]) == set(fresh.uns["robustness"])
+
+
+def test_keys_coexist(adata):
+    with pytest.raises(KeyError, match="Run `scrobust.tl.robustness"):
+        sr.get.clusters_df(adata)
+    sr.tl.robustness(adata, n_pcs=1, key_added="coarse")
+    assert len(sr.get.clusters_df(adata)) == 2
+    sr.tl.robustness(adata, key_added="fine")
+    assert [len(sr.get.clusters_df(adata, key=key)) for key in ("coarse", "fine")] == [2, 3]
+    with pytest.raises(KeyError, match="'coarse', 'fine'"):
+        sr.get.clusters_df(adata)
+
+
+def test_tables_follow_new_names(scored):
+    before = sr.get.clusters_df(scored)
+    names = {"0": "T/NK", "1": "B", "2": "0"}
+    scored.obs["robustness"] = scored.obs["robustness"].astype(str).map(names)
+    after = sr.get.clusters_df(scored)
+    assert list(after.index) == list(names.values())
+    assert list(after["against"]) == [", ".join(map(names.get, row.split(", "))) for row in before["against"]]
+    assert sr.get.robustness_df(scored).loc[before.loc["1", "node"], "cluster"] == "B"
+    assert list(sr.get.node_cells(scored, "0")) == list(scored.obs_names[150:])
+
+
+def test_clusters_given_one_name_keep_their_rows(scored):
+    scored.obs["robustness"] = scored.obs["robustness"].astype(str).replace({"1": "myeloid", "2": "myeloid"})
+    assert list(sr.get.clusters_df(scored).index) == ["0", "myeloid", "myeloid"]
+    assert len(sr.get.node_cells(scored, "myeloid")) == 100
+    with pytest.raises(ValueError, match="names several nodes"):
+        sr.pl.noise_curve(scored, "myeloid")
+
+
+@pytest.mark.filterwarnings("ignore:.*names are not unique")
+def test_reordered_cells_are_recognised_even_by_duplicate_names(scored):
+    node = sr.get.clusters_df(scored).loc["1", "node"]
+    shuffled = scored[np.random.default_rng(0).permutation(190)].copy()
+    shuffled.obs_names = shuffled.obs["type"].astype(str).to_numpy()
+    assert list(sr.get.node_cells(shuffled, node)) == ["type1"] * 60
+
+
+def test_dropped_cells_warn_and_never_show(scored):
+    before = sr.get.clusters_df(scored)
+    rest = scored[120:].copy()
+    with pytest.warns(UserWarning, match="120 of the 190 cells"):
+        after = sr.get.clusters_df(rest)
+    pd.testing.assert_frame_equal(after.drop(columns="against"), before.drop(index="0", columns="against"))
+    with pytest.warns(UserWarning, match="original cells"):
+        assert list(sr.get.node_cells(rest, before.loc["1", "node"])) == list(scored.obs_names[120:150])
+
+
+def test_foreign_cells_are_refused(scored):
+    doubled = ad.concat([scored, scored], index_unique="-", uns_merge="first")
+    with pytest.raises(ValueError, match="does not describe these cells"):
+        sr.get.clusters_df(doubled)
+    del scored.obs["robustness_leaf"]
+    with pytest.raises(KeyError, match="robustness_leaf"):
+        sr.get.clusters_df(scored)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:scanpy", "ignore::PendingDeprecationWarning")
+def test_scanpy_takes_the_labels_as_they_are(scored):
+    stored = scored.uns["dendrogram_robustness"]
+    scored.obsm["X_umap"] = scored.X[:, :2].copy()
+    colors = list(scored.uns["robustness_colors"])
+    sc.pl.umap(scored, color=["robustness", "robustness_sigma"], show=False)
+    assert list(scored.uns["robustness_colors"]) == colors
+    scored.X = np.abs(scored.X)
+    sc.tl.rank_genes_groups(scored, "robustness", method="wilcoxon")
+    assert list(scored.uns["rank_genes_groups"]["names"][0]) == ["gene0", "gene1", "gene2"]
+
+    scored.rename_categories("robustness", ["a", "b", "c"])
+    axes = sc.pl.dotplot(scored, ["gene0", "gene1"], "robustness", dendrogram=True, show=False)
+    shown = [label.get_text() for label in axes["mainplot_ax"].get_yticklabels()]
+    assert shown == ["abc"[int(name)] for name in stored["categories_ordered"]]
+    assert scored.uns["dendrogram_robustness"] is stored
+    assert same_partition(scored.obs["robustness"], scored.obs["type"])
+
+
+def test_label_dendrogram_is_scipys(scored):
+    from scipy.cluster.hierarchy import dendrogram
+
+    sr.tl.relabel(scored, n_clusters=7)
+    stored = scored.uns["dendrogram_robustness"]
+    expected = dendrogram(stored["linkage"], no_plot=True)
+    assert stored["categories_idx_ordered"] == expected["leaves"]
+    for name in "icoord", "dcoord":
+        np.testing.assert_allclose(sorted(stored["dendrogram_info"][name].tolist()), sorted(expected[name]))
+    assert set(stored["linkage"][:, 2]) <= set(scored.uns["robustness"]["linkage"][:, 2])
