@@ -1,36 +1,49 @@
 """P-values for the splits of a tree."""
 
 import numpy as np
-from scipy.special import bdtr
 
+from ..cut import splittable
+from ..parallel import run_tasks, serial_blas
 from ..tree import Tree
+from .boundary import BoundaryTest
+from .screen import quick_z
+from .valley import N_WINDOWS
 
-MIN_SIZE = 5
+#: A merge of cells with a side under this share of them all gets the full test only if a quick look is promising.
+ALWAYS_TESTED = 0.02
+_MERGES_PER_TASK = 2500
 
 
 def split_pvalues(points: np.ndarray, tree: Tree, *, min_size: int, seed: int, n_jobs: int) -> np.ndarray:
-    """Return each node's adjusted p-value for a gap between its two children; NaN where untested."""
+    """Each node's p-value for a boundary between its children, adjusted for the whole tree.
+
+    It is NaN at the leaves and where a child has fewer than `min_size` cells.
+    """
+    with serial_blas():
+        return tree_pvalues(BoundaryTest(points, min_size, seed), tree, splittable(tree, min_size), n_jobs)
+
+
+def tree_pvalues(test: BoundaryTest, tree: Tree, wanted: np.ndarray, n_jobs: int) -> np.ndarray:
+    """P-values of the nodes in the mask `wanted`, and NaN elsewhere."""
+    nodes = np.flatnonzero(wanted)
+    nodes = nodes[np.argsort(tree.start[nodes], kind="stable")]  # neighbours in leaf order share cached cells
+    batches = np.array_split(nodes, len(nodes) // _MERGES_PER_TASK + 1)
+    tasks = ((test, tree, tree.order, batch) for batch in batches)
+    results = run_tasks(_test_nodes, tasks, total=len(batches), n_jobs=n_jobs, label="Testing splits", local=True)
     pvalues = np.full(tree.n_nodes, np.nan)
-    share = tree.size[tree.n_leaves :] / len(points)
-    for row in np.flatnonzero((tree.size[tree.children].min(axis=1) >= min_size) & (share > 0.005)):
-        first, second = (tree.cells(child) for child in tree.children[row])
-        pvalues[tree.n_leaves + row] = min(1, _gap_pvalue(points[first], points[second]) * 10 / share[row])
+    pvalues[nodes] = np.concatenate(list(results))
     return pvalues
 
 
-def _gap_pvalue(first: np.ndarray, second: np.ndarray) -> float:
-    cells = np.vstack([first, second]).astype(np.float64)
-    cells -= cells.mean(axis=0)
-    side = np.repeat([-1 / len(first), 1 / len(second)], [len(first), len(second)])
-    scatter = cells.T @ cells
-    ridge = np.trace(scatter) / len(cells) * 3 + 1e-12
-    solved = cells @ np.linalg.inv(scatter + ridge * np.eye(len(scatter)))
-    leverage = np.einsum("ij,ij->i", solved, cells)
-    score = (solved @ (side @ cells) - leverage * side) / (1 - leverage)
-    low, high = np.median(score[: len(first)]), np.median(score[len(first) :])
-    if high <= low:
-        return 1.0
-    counts = np.histogram((score - low) / (high - low), np.arange(-3, 16) / 12)[0]
-    windows = np.convolve(counts, np.ones(4, int), "valid")
-    peaks = np.minimum(np.maximum.accumulate(windows), np.maximum.accumulate(windows[::-1])[::-1])
-    return float(bdtr(windows, windows + peaks, 0.45).min())
+def _test_nodes(test: BoundaryTest, tree: Tree, order: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    children = tree.children[nodes - tree.n_leaves]
+    start, size = tree.start[children], tree.size[children]
+    leaves_are_groups = tree.n_leaves < len(order)
+    in_full = leaves_are_groups | (size.min(axis=1) >= ALWAYS_TESTED * len(order))
+    small = ~in_full
+    # Promising means half the log-likelihood ratio, z^2 / 2, that it takes to outweigh the adjustment.
+    share = size[small].sum(axis=1) / len(order)
+    in_full[small] = quick_z(test.points, order, start[small], size[small]) ** 2 >= np.log(N_WINDOWS / share**2)
+    pvalues = np.ones(len(nodes))
+    pvalues[in_full] = [test.pvalue(tree.cells(first), tree.cells(second)) for first, second in children[in_full]]
+    return pvalues
