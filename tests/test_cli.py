@@ -1,4 +1,3 @@
-import os
 import signal
 
 import anndata as ad
@@ -81,7 +80,7 @@ def test_interruption_while_writing_keeps_the_old_output(source, monkeypatch, nu
     assert main(["run", "in.h5ad", "-o", "out.h5ad"]) == 130
     signal.signal(signal.SIGINT, previous)
     assert output.read_text() == "old"
-    assert sorted(os.listdir()) == ["in.h5ad", "out.h5ad"]
+    assert sorted(source.parent.iterdir()) == [source, output]
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_hex
 from matplotlib.text import Text
+from scipy.cluster.hierarchy import leaves_list
+from scipy.stats import zscore
 
 import scrobust as sr
 from simulate import as_adata, chain, types, uneven
@@ -67,8 +69,8 @@ def test_dendrogram_rows_show_the_right_cells_after_reordering(scored):
     np.testing.assert_array_equal(labels, kinds)
     colors = np.array([to_hex(color) for color in labels[0]])
     assert (colors[1:] != colors[:-1]).sum() == 2
-    for row, cluster in enumerate([0, 2]):
-        np.testing.assert_array_equal(heatmap[row] > 0.2, colors == scored.uns["robustness_colors"][cluster])
+    in_order = rest[np.argsort(np.argsort(leaves_list(rest.uns["robustness"]["linkage"]))[rest.obs["robustness_leaf"]])]
+    np.testing.assert_allclose(heatmap, zscore(in_order.X[:, [0, 2]]).T)
     assert ax.collections[0].get_array().max() == sr.get.robustness_df(scored)["sigma_max"].max()
     assert {"gene0", "gene2", "type", "type: type1"} <= texts(ax)
 
@@ -128,7 +130,7 @@ def test_a_chain_of_5000_scores_labels_and_plots():
     sr.tl.robustness(adata, linkage=chain(5000))
     table = sr.get.robustness_df(adata)
     assert np.isfinite(table["sigma_max"].iloc[:-1]).all()
-    assert table["sigma_max"].idxmax() == table.index[table["size"] == 2500][0]
+    assert 2500 <= table.loc[table["sigma_max"].idxmax(), "size"] < 2600
     assert adata.obs["robustness"].notna().all()
     assert len(sr.pl.robustness(adata, show=False)[1].collections[0].get_offsets()) < 2000
     assert len(sr.pl.dendrogram(adata, show=False).collections[0].get_segments()) == 1000

@@ -20,15 +20,9 @@ def test_by_count_and_everything_follows(scored, n_clusters):
     assert sorted(scored.uns["dendrogram_robustness"]["categories_ordered"]) == list(table.index)
     np.testing.assert_array_equal(scored.obs["robustness_sigma"], table["sigma_max"].loc[found])
     pd.testing.assert_frame_equal(sr.get.robustness_df(scored).drop(columns="cluster"), before)
-    is_whole = [set(size) == {total} for size, total in _type_sizes(scored, table)]
-    assert list(table["supported"]) == is_whole
-
-
-def _type_sizes(adata, table):
-    """For each cluster: how many of its types' cells exist, and how many it has of them."""
-    for name in table.index:
-        own = adata.obs["type"][adata.obs["robustness"] == name]
-        yield [adata.obs["type"].isin(own).sum()], len(own)
+    for name, row in table.iterrows():
+        holds_whole_types = scored.obs["type"].isin(scored.obs["type"][found == name]).sum() == row["size"]
+        assert row["supported"] == holds_whole_types
 
 
 def test_no_argument_restores_the_supported_clusters(scored):

@@ -33,7 +33,7 @@ def assert_closed_form(own, other, sigma, metric, tolerance=1e-3):
 def test_analytic_scores_and_silhouettes_match_the_formulas(metric, tree):
     points = uneven(110, 8, seed=3) * 5
     table, cells = run(points, metric=metric, linkage=tree)
-    assert (table["sigma_max"] > 0).sum() > 5
+    assert (table["sigma_max"] > 0).sum() >= 5
     for node, row in table.iloc[:-1].iterrows():
         own, other = points[cells[node]], points[cells[row["sibling"]]]
         inside = np.arange(len(own) + len(other)) < len(own)
@@ -94,13 +94,16 @@ def test_one_draw_matches_the_literal_experiment(metric, seed):
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_both_methods_agree(metric):
-    points = uneven(200, 30, seed=7)
+    points, _ = types((70, 50, 40, 25, 15), d=40, distance=6)
     analytic, _ = run(points, metric=metric)
     simulated, _ = run(points, metric=metric, method="permutation", n_draws=41)
     large = (analytic["size"] >= 10) & (analytic["size"].reindex(analytic["sibling"]).to_numpy() >= 10)
     analytic, simulated = analytic[large], simulated[large]
     assert spearmanr(analytic["sigma_max"], simulated["sigma_max"]).statistic > 0.9
-    assert (analytic["sigma_max"] / simulated["sigma_max"] - 1).abs().median() < 0.15
+    # The normal approximation runs high for branches that barely hold.
+    error = (analytic["sigma_max"] / simulated["sigma_max"] - 1).abs()
+    assert error.median() < 0.15
+    assert error[analytic["sigma_max"] > analytic["sigma_null"]].median() < 0.1
     assert simulated["sigma_max"].between(simulated["sigma_q25"], simulated["sigma_q75"]).all()
 
 

@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scanpy as sc
+from scipy.cluster.hierarchy import dendrogram
 
 import literal
 import scrobust as sr
 from scrobust._core import analysis
-from simulate import same_partition
 
 
 def test_slots(scored):
@@ -108,7 +108,7 @@ def test_second_run_leaves_nothing_stale(adata):
 
 
 def test_keys_coexist(adata):
-    with pytest.raises(KeyError, match="Run `scrobust.tl.robustness"):
+    with pytest.raises(KeyError, match=r"Run `scrobust\.tl.robustness"):
         sr.get.clusters_df(adata)
     sr.tl.robustness(adata, n_pcs=1, key_added="coarse")
     assert len(sr.get.clusters_df(adata)) == 2
@@ -175,17 +175,29 @@ def test_scanpy_takes_the_labels_as_they_are(scored):
     sc.tl.rank_genes_groups(scored, "robustness", method="wilcoxon")
     assert list(scored.uns["rank_genes_groups"]["names"][0]) == ["gene0", "gene1", "gene2"]
 
-    scored.rename_categories("robustness", ["a", "b", "c"])
-    axes = sc.pl.dotplot(scored, ["gene0", "gene1"], "robustness", dendrogram=True, show=False)
-    shown = [label.get_text() for label in axes["mainplot_ax"].get_yticklabels()]
-    assert shown == ["abc"[int(name)] for name in stored["categories_ordered"]]
+    def rows():
+        axes = sc.pl.dotplot(scored, ["gene0", "gene1"], "robustness", dendrogram=True, show=False)
+        return [label.get_text() for label in axes["mainplot_ax"].get_yticklabels()]
+
+    assert rows() == stored["categories_ordered"]
     assert scored.uns["dendrogram_robustness"] is stored
-    assert same_partition(scored.obs["robustness"], scored.obs["type"])
+    scored.obs["robustness"] = (
+        scored.obs["robustness"].map(lambda name: "cba"[int(name)]).astype(str).astype("category")
+    )
+    sr.tl.dendrogram(scored)
+    assert rows() == ["cba"[int(name)] for name in stored["categories_ordered"]]
+
+
+def test_label_dendrogram_after_joining_and_editing(scored):
+    scored.obs["robustness"] = scored.obs["robustness"].astype(str).replace("2", "1")
+    sr.tl.dendrogram(scored)
+    assert sorted(scored.uns["dendrogram_robustness"]["categories_ordered"]) == ["0", "1"]
+    scored.obs.loc["cell0", "robustness"] = "doublet"
+    with pytest.raises(ValueError, match="not clusters of the run: 'doublet'"):
+        sr.tl.dendrogram(scored)
 
 
 def test_label_dendrogram_is_scipys(scored):
-    from scipy.cluster.hierarchy import dendrogram
-
     sr.tl.relabel(scored, n_clusters=7)
     stored = scored.uns["dendrogram_robustness"]
     expected = dendrogram(stored["linkage"], no_plot=True)

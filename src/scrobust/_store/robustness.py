@@ -11,10 +11,10 @@ from anndata import AnnData
 from .._arguments import listing
 from .._core import cut
 from .._core.analysis import ScoredTree
-from .._core.layout import brackets
 from .._core.null import Null
 from .._core.tree import Tree
 from . import palette
+from .label_tree import Context, label_tree
 
 _DEFAULT_KEY = "robustness"
 FORMAT_VERSION = 1
@@ -33,13 +33,6 @@ class Slots(NamedTuple):
     @classmethod
     def of(cls, key: str) -> Self:
         return cls(f"{key}_sigma", f"{key}_stray", f"{key}_leaf", f"{key}_colors", f"dendrogram_{key}")
-
-
-class Context(NamedTuple):
-    """The labels of the cells that a run left out, and a tree over them whose last leaf is the run's own cells."""
-
-    names: list[str]
-    linkage: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -91,7 +84,8 @@ def write(adata: AnnData, key: str, result: Result, leaf: np.ndarray, source: st
         for values, column in (sigma, Slots.of(source).sigma), (stray, Slots.of(source).stray):
             if column in adata.obs:
                 values[~inside] = adata.obs[column].to_numpy()[~inside]
-    entry, dendrogram = _pack(result), _dendrogram(key, result, list(labels.categories))
+    entry, tree = _pack(result), result.scored.tree
+    dendrogram = label_tree(key, tree, result.partition.nodes, result.names, result.context, list(labels.categories))
 
     adata.obs[key] = labels  # turns a view into an object of its own
     adata.obs[slots.sigma], adata.obs[slots.stray], adata.obs[slots.leaf] = sigma, stray, leaf.astype(np.int32)
@@ -191,24 +185,3 @@ def _labels(adata: AnnData, names: list[str], cluster: np.ndarray, source: str |
     fresh = iter(palette.colors(len(categories), taken=list(inherited.values())))
     colors = [inherited[name] if name in inherited else next(fresh) for name in categories]
     return pd.Categorical.from_codes(codes, categories), colors
-
-
-def _dendrogram(key: str, result: Result, categories: list[str]) -> dict[str, Any] | None:
-    """The tree over the labels, as `sc.tl.dendrogram` stores one; None if it would not cover them."""
-    names, linkage = result.names, cut.linkage_over(result.scored.tree, result.partition.nodes)
-    if result.context is not None:
-        names, linkage = [*result.context.names, *names], cut.graft(result.context.linkage, linkage)
-    if sorted(names) != sorted(categories):
-        return None
-    renumbered = np.r_[pd.Index(categories).get_indexer(names), len(names) : 2 * len(names) - 1]
-    linkage[:, :2] = renumbered[linkage[:, :2].astype(int)]
-    tree = Tree.from_linkage(linkage)
-    _, icoord, dcoord = brackets(tree, tree.order, 10.0 * np.arange(len(names)) + 5)  # scipy's spacing
-    ordered = [categories[index] for index in tree.order]
-    return {
-        "groupby": [key],
-        "linkage": linkage,
-        "categories_ordered": ordered,
-        "categories_idx_ordered": tree.order.tolist(),
-        "dendrogram_info": {"icoord": icoord, "dcoord": dcoord, "ivl": ordered, "leaves": tree.order.tolist()},
-    }

@@ -5,7 +5,6 @@ from typing import TypeVar
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patheffects import withStroke
@@ -93,7 +92,8 @@ def place_labels(ax: Axes, xy: np.ndarray, texts: Sequence[object], colors: Sequ
         if len(free):
             label.xyann = tuple(offsets[free[0]] / point)
             taken.append(boxes[free[0]])
-            setp(label.arrow_patch, visible=free[0] >= len(angles))  # a name right beside its point needs no line
+            if free[0] < len(angles):  # a name right beside its point needs no line
+                label.arrow_patch = None
         else:
             label.remove()
 

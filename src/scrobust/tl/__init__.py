@@ -1,8 +1,9 @@
 """Tools: each reads an AnnData and adds its results to it."""
 
 from .._store.stemness import StemnessResult
+from ._dendrogram import dendrogram
 from ._relabel import relabel
 from ._robustness import robustness
 from ._stemness import stemness_index
 
-__all__ = ["StemnessResult", "relabel", "robustness", "stemness_index"]
+__all__ = ["StemnessResult", "dendrogram", "relabel", "robustness", "stemness_index"]

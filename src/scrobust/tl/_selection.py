@@ -14,8 +14,8 @@ from .._core.points import unit_rows
 from .._core.ward import ward
 from .._store.chunks import dense_chunks
 from .._store.current import obs_columns
+from .._store.label_tree import Context
 from .._store.matrix import Matrix
-from .._store.robustness import Context
 
 _MIN_CELLS = 3
 

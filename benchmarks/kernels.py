@@ -1,0 +1,94 @@
+"""Exact Ward beside fastcluster, a permutation draw beside numpy, and the closed form beside the experiment.
+
+Usage: python benchmarks/kernels.py [EXPRESSION.h5ad ...]
+Files hold logged expression, which gets the paper's preprocessing. Without any, scanpy's bundled PBMC data are used.
+"""
+
+import sys
+from pathlib import Path
+
+import anndata as ad
+import fastcluster
+import numpy as np
+import scanpy as sc
+from atlas import atlas, seconds
+from scipy.stats import spearmanr
+
+import scrobust as sr
+from scrobust._core.tree import Tree
+from scrobust._core.ward import ward
+
+
+def numpy_draw(values: np.ndarray, tree: Tree, levels: np.ndarray, n_shuffles: int = 100) -> np.ndarray:
+    """One draw as one would write it in numpy: at every level, all shuffles of a merge in one product."""
+    rng = np.random.default_rng(0)
+    holds = np.zeros((tree.n_nodes, len(levels)), bool)
+    for merge in range(tree.n_leaves, tree.n_nodes):
+        if tree.size[merge] < 7:  # too few distinct shuffles to hold
+            continue
+        cells, children = values[tree.cells(merge)], tree.children_of(merge)
+        noise = rng.standard_normal(cells.shape)
+        truth = np.arange(len(cells)) < tree.size[children[0]]
+        first = np.column_stack([truth, rng.permuted(np.tile(truth, (n_shuffles, 1)), axis=1).T]).astype(float)
+        for index, sigma in enumerate(levels):
+            noisy = cells + sigma * noise
+            gram = noisy @ noisy.T
+            distances = np.sqrt(np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0))
+            to_first = distances @ first
+            to_second = distances.sum(axis=1, keepdims=True) - to_first
+            sides = (first, to_first, to_second), (1 - first, to_second, to_first)
+            for child, (members, own, other) in zip(children, sides, strict=True):
+                if (size := tree.size[child]) > 1:
+                    a, b = own / (size - 1), other / (len(cells) - size)
+                    silhouettes = (members * (b - a) / np.maximum(a, b)).sum(axis=0) / size
+                    holds[child, index] = (silhouettes[0] > silhouettes[1:]).mean() > 0.95
+    return levels[holds.argmin(axis=1)]
+
+
+def ward_speed() -> None:
+    points = atlas(20_000).obsm["X_pca"]
+    ward(points[:100])
+    ours, theirs = (
+        seconds(lambda: ward(points, n_jobs=-1), 2),
+        seconds(lambda: fastcluster.linkage_vector(points, "ward")),
+    )
+    print(f"exact Ward, 20,000 x 50: {ours:.2f} s, fastcluster {theirs:.2f} s, {theirs / ours:.1f} times faster")
+
+
+def draw_speed(adata: ad.AnnData) -> None:
+    sr.tl.robustness(adata, use_rep="X", linkage="ward")
+    tree = Tree.from_linkage(adata.uns["robustness"]["linkage"])
+    levels = np.linspace(0, 1.5 * sr.get.robustness_df(adata)["sigma_max"].max(), 40)
+    arguments = {"use_rep": "X", "linkage": tree.linkage, "method": "permutation", "n_draws": 1, "n_null": 1}
+    ours = seconds(lambda: sr.tl.robustness(adata, **arguments), 3)
+    theirs = seconds(lambda: numpy_draw(adata.X.astype(float), tree, levels))
+    print(
+        f"  a whole call with one draw: {ours:.2f} s, a draw in numpy {theirs:.2f} s, {theirs / ours:.1f} times faster"
+    )
+
+
+def agreement(adata: ad.AnnData, metric: str, linkage: str) -> None:
+    def scores(**arguments: object) -> np.ndarray:
+        sr.tl.robustness(adata, use_rep="X", metric=metric, linkage=linkage, **arguments)
+        table = sr.get.robustness_df(adata)
+        large = (table["size"] >= 10) & (table["size"].reindex(table["sibling"]).to_numpy() >= 10)
+        return table["sigma_max"][large].to_numpy()
+
+    analytic, simulated = scores(), scores(method="permutation", n_draws=101)
+    error = np.median(np.abs(analytic[simulated > 0] / simulated[simulated > 0] - 1))
+    stability = min(spearmanr(analytic, scores(p_threshold=level)).statistic for level in (0.005, 0.01, 0.1))
+    print(
+        f"  {metric}, {linkage}: Spearman {spearmanr(analytic, simulated).statistic:.3f}, median error {error:.1%}, "
+        f"lowest Spearman across p_threshold {stability:.3f} ({len(analytic)} branches)"
+    )
+
+
+if __name__ == "__main__":
+    ward_speed()
+    sets = {Path(name).stem: ad.read_h5ad(name) for name in sys.argv[1:]}
+    for name, adata in (sets or {"pbmc68k_reduced": sc.datasets.pbmc68k_reduced()}).items():
+        adata.X = np.clip(sc.pp.scale(adata.to_df().to_numpy(copy=True)), -1, 1)
+        print(f"{name}, {adata.n_obs} x {adata.n_vars}")
+        draw_speed(adata)
+        for pair in ("euclidean", "auto"), ("euclidean", "ward"), ("correlation", "auto"), ("correlation", "average"):
+            agreement(adata, *pair)
