@@ -92,8 +92,8 @@ def place_labels(ax: Axes, xy: np.ndarray, texts: Sequence[object], colors: Sequ
         if len(free):
             label.xyann = tuple(offsets[free[0]] / point)
             taken.append(boxes[free[0]])
-            if free[0] < len(angles):  # a name right beside its point needs no line
-                label.arrow_patch = None
+            assert label.arrow_patch is not None
+            label.arrow_patch.set_visible(free[0] >= len(angles))  # a name right beside its point needs no line
         else:
             label.remove()
 
