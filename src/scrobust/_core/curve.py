@@ -7,7 +7,7 @@ import numpy as np
 from .parallel import Purpose, run_tasks, stream
 from .permutation import silhouettes_under_noise
 
-_LEVELS = 17
+_LEVELS = 13
 _SHUFFLES_PER_TAIL = 5
 _DISTANCES_IN_ALL_DRAWS = 4_000_000
 

@@ -18,7 +18,7 @@ from ._style import BLUE, INK, LABEL_SIZE, VERMILLION, finish, literal, tidy
 from ._units import noise_units
 
 _COLUMNS = 3
-_MOST_CELLS = 3000
+_MOST_CELLS = 2000
 _FEWEST_PER_SIDE = 100
 _SILHOUETTE_TOLERANCE = 0.05
 
@@ -34,7 +34,7 @@ def noise_curve(
     """The silhouette of a node, and of shuffled labels, as noise grows (Kanter et al. 2019).
 
     The node holds while its curve stays above the band. The experiment is run afresh on the matrix that was scored.
-    Where a node and its sibling have over 3,000 cells it is run on a sample, which fails at a lower noise.
+    Where a node and its sibling have over 2,000 cells it is run on a sample, which fails at a lower noise.
 
     Parameters
     ----------

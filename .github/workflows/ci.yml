@@ -1,0 +1,28 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        step: [lint, tests, docs, packaging]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the packaging step clones this checkout
+      - uses: actions/setup-python@v5
+        with:
+          python-version: |
+            3.11
+            3.12
+      - run: bash .ci/run ${{ matrix.step }}

@@ -1,0 +1,20 @@
+# The hooks run the tools of the `lint` dependency group, so they agree with CI.
+repos:
+  - repo: local
+    hooks:
+      - id: ruff-check
+        name: ruff check
+        entry: ruff check --fix --force-exclude
+        language: system
+        types_or: [python, jupyter]
+      - id: ruff-format
+        name: ruff format
+        entry: ruff format --force-exclude
+        language: system
+        types_or: [python, jupyter]
+      - id: mypy
+        name: mypy
+        entry: mypy
+        language: system
+        files: ^src/
+        pass_filenames: false

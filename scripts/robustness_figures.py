@@ -1,0 +1,33 @@
+"""Redraw the manual's robustness figures from scanpy's bundled PBMC data."""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import scanpy as sc
+
+import scrobust as sr
+
+FIGURES = Path(__file__).parents[1] / "docs" / "figures"
+
+
+def save(name: str) -> None:
+    plt.savefig(FIGURES / f"{name}.png", dpi=110)
+    plt.close()
+
+
+if __name__ == "__main__":
+    adata = sc.datasets.pbmc68k_reduced()
+    sr.tl.robustness(adata, covariates=["phase", "n_counts"])
+    commonest = sr.get.clusters_df(adata, covariates=["bulk_labels"])["bulk_labels_top"]
+    adata.rename_categories("robustness", [f"{number}: {name}" for number, name in commonest.items()])
+    sr.pl.robustness(adata, show=False)
+    save("robustness")
+    sr.pl.noise_curve(adata, list(adata.obs["robustness"].cat.categories[:3]), show=False)
+    save("noise_curve")
+    sr.pl.dendrogram(adata, ["CD3D", "NKG7", "CD79A", "FCGR3A", "FCER1A", "S100A8"], show=False)
+    save("dendrogram")
+
+    sc.tl.leiden(adata, resolution=1.5, flavor="igraph", n_iterations=2)
+    sr.tl.robustness(adata, "leiden")
+    sr.pl.audit(adata, show=False)
+    save("audit")
