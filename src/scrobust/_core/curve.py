@@ -6,6 +6,10 @@ import numpy as np
 
 from .parallel import Purpose, run_tasks, stream
 from .permutation import silhouettes_under_noise
+from .points import coordinates
+from .scores import closed_form
+from .settings import Settings
+from .tree import Tree
 
 _LEVELS = 13
 _SHUFFLES_PER_TAIL = 5
@@ -20,21 +24,30 @@ class Curve(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     n_cells: int
+    #: Where these cells are expected to fail.
+    score: float
 
 
-def noise_curve_of(
-    values: np.ndarray, size: int, unit: float, score: float, *, correlation: bool, p_threshold: float, seed: int
-) -> Curve:
-    """The first `size` rows of `values * unit` against the rest, from no noise to well past `score`."""
+def noise_curve_of(values: np.ndarray, size: int, unit: float, score: float | None, settings: Settings) -> Curve:
+    """The first `size` rows of `values * unit` against the rest, from no noise to well past their `score`.
+
+    Without a `score`, as for a sample of a node, the closed form gives one.
+    """
+    if score is None:
+        pair = Tree.from_linkage(np.array([[0.0, 1, 0, 2]]), (np.arange(len(values)) >= size).astype(int))
+        score = unit * closed_form(values, coordinates(values, settings.metric), pair, settings)[0]
+    p_threshold = settings.p_threshold
     spread = unit * float(np.sqrt(values.var(axis=0).mean())) or 1.0
     sigma = np.linspace(0, 1.6 * (score if 0 < score < np.inf else spread), _LEVELS)
     n_shuffles = min(1000, round(_SHUFFLES_PER_TAIL / p_threshold))
     n_draws = int(np.clip(_DISTANCES_IN_ALL_DRAWS // len(values) ** 2, 4, 24))
     tasks = (
-        (values, size, sigma / unit, correlation, n_shuffles, stream(seed, Purpose.CURVE, draw))
+        (values, size, sigma / unit, settings.correlation, n_shuffles, stream(settings.seed, Purpose.CURVE, draw))
         for draw in range(n_draws)
     )
-    results = run_tasks(silhouettes_under_noise, tasks, total=n_draws, n_jobs=2, label="Drawing noise", local=True)
+    results = run_tasks(
+        silhouettes_under_noise, tasks, total=n_draws, n_jobs=settings.n_jobs, label="Drawing noise", local=True
+    )
     draws = np.array(list(results))
     low, high = np.median(np.quantile(draws[..., 1:], [p_threshold, 1 - p_threshold], axis=-1), axis=1)
-    return Curve(sigma, np.median(draws[..., 0], axis=0), low, high, len(values))
+    return Curve(sigma, np.median(draws[..., 0], axis=0), low, high, len(values), score)

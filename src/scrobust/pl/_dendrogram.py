@@ -71,9 +71,10 @@ def dendrogram(
 
         use_raw = adata.raw is not None and layer is None if use_raw is None else use_raw
         expression = obs_df(adata, genes, layer=layer, use_raw=use_raw, gene_symbols=gene_symbols)
+    figure = None
     if ax is None:
         rows = _TREE_ROWS + 1.2 * (1 + len(covariates)) + len(genes)
-        ax = plt.subplots(figsize=(9, 1.6 + _INCHES_PER_ROW * rows), layout="constrained")[1]
+        figure, ax = plt.subplots(figsize=(9, 1 + _INCHES_PER_ROW * rows), layout="constrained")
 
     top = float(current.tree.height.max()) or 1.0
     strips = Strips(ax, current, row_height=top / _TREE_ROWS)
@@ -100,7 +101,10 @@ def dendrogram(
         ax.set_xlabel(literal(current.result.params["groupby"]))
     else:
         ax.set(xticks=[], xlabel=f"{strips.width:,} cells, in the order of the tree")
-    strips.finish()
+    legend_inches = strips.finish()
+    if figure is not None:
+        name_pixels = max((label.get_window_extent().height for label in ax.get_xticklabels()), default=0)
+        figure.set_figheight(figure.get_figheight() + legend_inches + name_pixels / figure.dpi)
     return finish(ax, show)
 
 

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import StrMethodFormatter
 
 from .._core.curve import Curve, noise_curve_of
+from .._core.settings import Settings
 from .._store.current import Current
 from .._store.matrix import stored_matrix
 from .._store.tables import against
@@ -89,15 +90,9 @@ def _experiment(current: Current, node: int) -> Curve:
     )
     rows = np.sort(np.r_[own, other])
     values, unit = stored_matrix(current.adata, params).read(rows, params["metric"])
-    curve = noise_curve_of(
-        values[np.searchsorted(rows, np.r_[own, other])],
-        len(own),
-        unit,
-        scored.sigma_max[node],
-        correlation=params["metric"] == "correlation",
-        p_threshold=params["p_threshold"],
-        seed=int(params["rng"]),
-    )
+    score = scored.sigma_max[node] if len(rows) == tree.size[tree.parent[node]] else None
+    settings = Settings(metric=params["metric"], p_threshold=params["p_threshold"], seed=int(params["rng"]), n_jobs=-1)
+    curve = noise_curve_of(values[np.searchsorted(rows, np.r_[own, other])], len(own), unit, score, settings)
     if intact and abs(curve.silhouette[0] - scored.silhouette[node]) > _SILHOUETTE_TOLERANCE:
         warnings.warn(f"`{params['matrix']}` has changed since the run. Run `tl.robustness` again.", stacklevel=4)
     return curve
@@ -108,8 +103,8 @@ def _draw(ax: Axes, current: Current, node: int, curve: Curve) -> None:
     ax.plot(curve.sigma, curve.silhouette, "o-", color=BLUE, markersize=3, label="True labels, $S$")
     band = f"Shuffled, $S_R$ ({100 * level:g}\N{EN DASH}{100 - 100 * level:g}%)"
     ax.fill_between(curve.sigma, curve.low, curve.high, color=VERMILLION, alpha=0.3, linewidth=0, label=band)
-    if np.isfinite(score):
-        ax.axvline(score, color=INK, linestyle="--", linewidth=0.8, label=r"$\sigma_\mathrm{max}$")
+    if np.isfinite(curve.score):
+        ax.axvline(curve.score, color=INK, linestyle="--", linewidth=0.8, label=r"$\sigma_\mathrm{max}$")
     # The curves meet orders of magnitude below where they start.
     ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(max(curve.high.min(), 1e-5))))
     ax.set_ylim(top=3 * max(curve.silhouette.max(), curve.high.max(), 1e-5))
@@ -120,6 +115,10 @@ def _draw(ax: Axes, current: Current, node: int, curve: Curve) -> None:
     name = dict(zip(nodes.tolist(), names, strict=True)).get(node) or f"Node {node}"
     title = f"{name} against {textwrap.shorten(against(current, node), 36, placeholder=' ...')}"
     total = current.tree.size[current.tree.parent[node]]
-    cells = f"{total:,} cells" if curve.n_cells == total else f"curves from {curve.n_cells:,} of {total:,} cells"
-    ax.set_title(f"{literal(textwrap.fill(title, 44))}\n" + rf"$\sigma_\mathrm{{max}}$ = {score:.3g}; {cells}", size=9)
+    cells = f"{total:,} cells"
+    if curve.n_cells < total:
+        cells += f"\n({curve.score:.3g} in the {curve.n_cells:,} drawn here)"
+    ax.set_title(
+        f"{literal(textwrap.fill(title, 44))}\n" + rf"$\sigma_\mathrm{{max}}$ = {score:.3g} in {cells}", size=9
+    )
     tidy(ax)

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import EngFormatter, NullFormatter
 
 from .._store.current import Current
 from .._store.tables import cluster_table
@@ -78,7 +78,7 @@ def _draw_nodes(ax: Axes, size: np.ndarray, values: np.ndarray) -> None:
         x, y = x[first], y[first]
     ax.scatter(x, y, s=7, color=GREY, linewidths=0, rasterized=len(x) > 2000, zorder=2)
     ax.set(xscale="log", xlabel="Node size (cells)", xlim=(0.8 if size.min() == size.max() else None, 1.6 * size.max()))
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     if size.max() > 30:
         ax.xaxis.set_minor_formatter(NullFormatter())
     ax.margins(y=0.08)

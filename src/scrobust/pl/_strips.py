@@ -15,7 +15,7 @@ from ._style import GREY, INK, LABEL_SIZE, literal
 _MOST_COLUMNS = 2000
 _COLUMNS_PER_GROUP = 50
 _GAP = 0.2
-_MOST_LEGEND_ENTRIES = 30  # for one strip
+_MOST_LEGEND_ENTRIES = 40  # for one strip
 _Z_LIMIT = 2
 
 
@@ -53,26 +53,24 @@ class Strips:
 
     def add_labels(self) -> None:
         current = self.current
-        self._add_categories(current.key, "merged" if current.is_audit else "cluster")
+        entries = self._add_categories(current.key, "merged" if current.is_audit else "cluster")
         inches = self.ax.get_window_extent().width / self.ax.figure.dpi
         colors = current.colors(current.key)
-        fitted = []
         for node, name in zip(current.result.partition.nodes, current.names, strict=True):
             span = current.tree.span(node)
             share = np.diff(self.places.searchsorted([span.start, span.stop]))[0] / self.width
-            fitted.append(name is None or share * inches > 0.075 * len(name) + 0.02)
-            if name is not None and fitted[-1]:
+            if name is not None and share * inches > 0.075 * len(name) + 0.02:
+                entries.pop(name, None)  # a name on the strip needs no place in the legend
                 is_dark = to_rgba_array(colors.get(name, GREY))[0, :3] @ (0.3, 0.59, 0.11) < 0.55
                 x, y = float(self.centre(node)), self.bottom + 0.45 * self.row_height
                 ink = "white" if is_dark else INK
                 self.ax.text(x, y, literal(name), ha="center", va="center", size=LABEL_SIZE, color=ink)
-        if all(fitted):
-            self.legend.clear()
+        self._add_to_legend(list(entries.values()))
 
     def add_covariate(self, name: str) -> None:
         values = self.current.adata.obs[name]
         if not is_numeric(values):
-            self._add_categories(name, name)
+            self._add_to_legend(list(self._add_categories(name, name).values()))
             return
         numbers = self._in_order(values.to_numpy(float, na_value=np.nan))
         known = numbers[np.isfinite(numbers)]
@@ -93,16 +91,16 @@ class Strips:
         image = self._add_image(np.array(rows), list(expression), cmap="RdBu_r", vmin=-_Z_LIMIT, vmax=_Z_LIMIT)
         side_bar(self.ax, image, self.bottom, self.row_height * np.clip(len(rows), 2, 8), "Expression\n(z-score)")
 
-    def finish(self) -> None:
-        """Name the rows and explain their colours."""
+    def finish(self) -> float:
+        """Name the rows and explain their colours. Returns the height of the legend, in inches."""
         self.ax.yaxis.remove_overlapping_locs = False
         self.ax.set_yticks(list(self.row_names), map(literal, self.row_names.values()), minor=True, size=LABEL_SIZE)
         self.ax.tick_params(axis="y", which="minor", length=0)
         if not self.legend:
-            return
+            return 0
         patches, names = zip(*self.legend, strict=True)
         inches = self.ax.get_window_extent().width / self.ax.figure.dpi
-        self.ax.legend(
+        legend = self.ax.legend(
             patches,
             map(literal, names),
             loc="lower left",
@@ -113,8 +111,10 @@ class Strips:
             handlelength=1,
             columnspacing=1.2,
         )
+        return legend.get_window_extent().height / self.ax.figure.dpi
 
-    def _add_categories(self, column: str, title: str) -> None:
+    def _add_categories(self, column: str, title: str) -> dict[str, tuple[Patch, str]]:
+        """Draw the strip, and return a legend entry for each category in it."""
         values = pd.Categorical(self.current.adata.obs[column])
         colors = self.current.colors(column)
         codes = self._in_order(values.codes)
@@ -122,8 +122,11 @@ class Strips:
         table = to_rgba_array([*(colors[name] for name in names), "white"])
         self._add_image(table[codes[self.firsts]][None], [title])
         used = np.flatnonzero(np.bincount(codes[codes >= 0]))
-        self.legend += [(Patch(color=table[code]), f"{title}: {names[code]}") for code in used[:_MOST_LEGEND_ENTRIES]]
-        if (more := len(used) - _MOST_LEGEND_ENTRIES) > 0:
+        return {names[code]: (Patch(color=table[code]), f"{title}: {names[code]}") for code in used}
+
+    def _add_to_legend(self, entries: list[tuple[Patch, str]]) -> None:
+        self.legend += entries[:_MOST_LEGEND_ENTRIES]
+        if (more := len(entries) - _MOST_LEGEND_ENTRIES) > 0:
             self.legend.append((Patch(visible=False), f"and {more} more"))
 
     def _in_order(self, values: np.ndarray) -> np.ndarray:
