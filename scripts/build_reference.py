@@ -18,7 +18,7 @@ PACKAGES = {"msigdbr": "7.5.1", "babelgene": "22.9", "org.Hs.eg.db": "3.16.0", "
 SOURCES = {
     "gene lists": "MSigDB 7.5.1 (CC BY 4.0) from msigdbr 7.5.1; cell types and directions are model-labelled",
     "homolog families": "Genes with the same set of Pfam domains in org.Hs.eg.db 3.16.0 (Artistic-2.0)",
-    "functional sets": "Reactome in MSigDB 7.5.1; Gene Ontology complexes (CC BY 4.0) in GO.db and org.Hs.eg.db 3.16.0",
+    "functional sets": "Reactome and Gene Ontology (CC BY 4.0) from MSigDB 7.5.1, GO.db and org.Hs.eg.db 3.16.0",
     "human names": "org.Hs.eg.db 3.16.0 (Artistic-2.0)",
     "mouse names": "One-to-one orthologues in babelgene 22.9 (MIT)",
 }
@@ -131,7 +131,7 @@ def make_modules(database: Path, ontology: Path, gene_of_id: pd.Series, sets: di
     )
     members = query(database, "SELECT DISTINCT _id, go_id FROM go_cc_all").merge(complexes)
     functional = grouped(members["_id"].map(gene_of_id), members["term"])
-    functional |= {name: genes for name, genes in sets.items() if name.startswith("REACTOME_")}
+    functional |= {name: genes for name, genes in sets.items() if name.startswith(("REACTOME_", "GOBP_", "GOCC_"))}
     return Modules(
         [genes for genes in families.values() if len(genes) > 1],
         {name: genes for name, genes in functional.items() if len(genes) <= MAX_FUNCTIONAL_SIZE},

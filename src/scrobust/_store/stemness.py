@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -67,7 +66,7 @@ def write(adata: AnnData, key: str, result: StemnessResult) -> None:
         si = dict(zip(result.groups["group"], result.groups["si"], strict=True))
         adata.obs[obs_key(key)] = adata.obs[groupby].astype(str).map(si).astype(float)
     elif obs_key(key) in adata.obs:
-        del adata.obs[obs_key(key)]
+        adata.obs = pd.DataFrame(adata.obs).drop(columns=obs_key(key))
 
 
 def read(data: AnnData | StemnessResult, key: str) -> StemnessResult:
@@ -76,7 +75,7 @@ def read(data: AnnData | StemnessResult, key: str) -> StemnessResult:
         return data
     if not isinstance(data, AnnData):
         raise TypeError(f"Expected an AnnData or what `sr.tl.stemness_index` returned, not {type(data).__name__}.")
-    stored = data.uns.get(key)
+    stored: Any = data.uns.get(key)
     if not _is_result(stored):
         others = [name for name, entry in data.uns.items() if _is_result(entry)]
         remedy = f"Pass one of {listing(others)} as `key`." if others else "Run `sr.tl.stemness_index` first."
@@ -102,15 +101,10 @@ def _current_names(obs: pd.DataFrame, groupby: str | None, si_key: str, groups: 
     pairs = pairs[~pairs[groupby].duplicated(keep=False) & ~pairs[si_key].duplicated(keep=False)]
     label_of_si = dict(zip(pairs[si_key], map(str, pairs[groupby]), strict=True))
     names = {group: label_of_si.get(si, group) for group, si in zip(groups["group"], groups["si"], strict=True)}
-    # A reference group has no SI: it is the label whose cells alone have none.
-    unscored = pairs.loc[pairs[si_key].isna(), groupby]
-    if len(unscored) and groups["si"].notna().all() and (versus := groups["versus"].iloc[0]) != "rest":
-        names[versus] = str(unscored.iloc[0])
     return names if len(set(names.values())) == len(names) else {}
 
 
 def _renamed(part: Any, names: dict[str, str]) -> Any:
-    if not isinstance(part, pd.DataFrame):
+    if not isinstance(part, pd.DataFrame) or "group" not in part:
         return part
-    columns = np.intersect1d(["group", "versus"], list(part.columns))
-    return part.assign(**{name: part[name].cat.rename_categories(names) for name in columns})
+    return part.assign(group=part["group"].cat.rename_categories(names))

@@ -79,7 +79,7 @@ def stemness_genes_df(adata: AnnData | StemnessResult, group: Groups = None, *, 
     `gene`
         Its name in the reference.
     `stemness`, `modules`, `pattern`
-        `"on"`, `"off"`, `"both"` or `""`; its stemness modules; and the class of the first.
+        `"on"`, `"off"`, `"both"` or `""`; its stemness modules; and their classes, in the same order.
     `recurrence_stem`, `recurrence_differentiated`
         The gene's own recurrence in each kind of list.
     `cycling`

@@ -2,21 +2,25 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.typing import ColorType
 
-from .._arguments import Seed, check_count
+from .._arguments import Seed, check_choice, check_count
 from ..smap import Reference
 from ..smap._patterns import STEMNESS
-from ._style import BLUE, GREEN, GREY, LABEL_SIZE, ORANGE, PURPLE, SKY, VERMILLION, finish, place_labels, tidy
+from ._stemness import short_name
+from ._style import BLUE, GREEN, GREY, LABEL_SIZE, ORANGE, PURPLE, SKY, VERMILLION, finish, literal, place_labels
 
 _PATTERNS = {
-    "AFA": (VERMILLION, "all for all"),
-    "OFA": (ORANGE, "one for all"),
-    "CM": (GREEN, "constitutive module"),
-    "CG": (PURPLE, "constitutive gene"),
-    "AFO": (BLUE, "all for one"),
-    "OFO": (SKY, "one for one"),
+    "AFA": (VERMILLION, "AFA: all for all"),
+    "OFA": (ORANGE, "OFA: one for all"),
+    "CM": (GREEN, "CM: constitutive module"),
+    "CG": (PURPLE, "CG: constitutive gene"),
+    "AFO": (BLUE, "AFO: all for one"),
+    "OFO": (SKY, "OFO: one for one"),
+    "": (GREY, "not recurrent"),
 }
 
 
@@ -24,7 +28,9 @@ def module_map(
     smap: Reference | None = None,
     *,
     direction: str = "stem",
+    color: str = "pattern",
     min_correlation: float = 0.8,
+    n_modules: int = 400,
     n_labels: int = 10,
     rng: Seed = 0,
     ax: Axes | None = None,
@@ -32,7 +38,7 @@ def module_map(
 ) -> Axes | None:
     """Draw recurrent modules so that those used by the same stem cell types lie together.
 
-    Colour gives the pattern class and area grows with the number of genes. A module with no link is left out.
+    Area grows with the number of genes. A module with no link is left out.
 
     Parameters
     ----------
@@ -40,8 +46,12 @@ def module_map(
         The reference. By default, the packaged one.
     direction
         `"stem"` for the stemness-on side, or `"differentiated"` for the stemness-off side.
+    color
+        `"pattern"` for the class of each module, or `"cell_type"` for the stem cell type that uses it most.
     min_correlation
         Modules are linked when their use across stem cell types correlates above this.
+    n_modules
+        How many of the most recurrent modules to consider.
     n_labels
         How many of the most recurrent stemness modules to name.
     rng
@@ -55,11 +65,12 @@ def module_map(
     -------
     The axes, unless the figure is shown.
     """
+    check_choice("color", color, ("pattern", "cell_type"))
     check_count("n_labels", n_labels, minimum=0)
     if not isinstance(smap, Reference | None):
         raise TypeError(f"`smap` must be a Reference, or None for the packaged one, not {type(smap).__name__}.")
     reference = Reference.packaged() if smap is None else smap
-    nodes, links = reference.expression_map(direction, min_correlation=min_correlation, rng=rng)
+    nodes, links = reference.expression_map(direction, min_correlation=min_correlation, n_modules=n_modules, rng=rng)
     if links.empty:
         raise ValueError(f"No two recurrent modules correlate above `min_correlation={min_correlation}`. Lower it.")
     if ax is None:
@@ -68,18 +79,27 @@ def module_map(
     xy = nodes[["x", "y"]]
     segments = np.stack([xy.loc[links[end]] for end in ("source", "target")], axis=1)
     ax.add_collection(LineCollection(list(segments), colors=GREY, linewidths=0.25, alpha=0.3, rasterized=True))
-    for pattern, (color, meaning) in _PATTERNS.items():
-        if len(rows := nodes[nodes["pattern"] == pattern]):
-            label = f"{pattern}: {meaning} ({len(rows)})"
+    for value, (fill, meaning) in (_PATTERNS if color == "pattern" else _type_styles(nodes["cell_type"])).items():
+        if len(rows := nodes[nodes[color] == value]):
+            label = literal(f"{meaning} ({len(rows)})")
             size = 12 * np.sqrt(rows["size"])
-            ax.scatter(rows["x"], rows["y"], s=size, c=color, edgecolors="white", linewidths=0.3, label=label, zorder=3)
-    title = f"Recurrent in {direction} cells\nAFA and OFA are stemness-{STEMNESS[direction]}"
-    legend = ax.legend(title=title, fontsize=LABEL_SIZE, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+            ax.scatter(*xy.loc[rows.index].T.to_numpy(), size, color=fill, ec="white", lw=0.3, label=label, zorder=3)
+    key = f"AFA and OFA are stemness-{STEMNESS[direction]}" if color == "pattern" else "by the type that uses each most"
+    title = f"Modules in {direction} cells\n{key}"
+    legend = ax.legend(
+        title=title, alignment="left", fontsize=LABEL_SIZE, frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
+    )
     legend.get_title().set_fontsize(LABEL_SIZE)
     for handle in legend.legend_handles:
         plt.setp(handle, sizes=[30])
-    tidy(ax)
     ax.set_axis_off()
     named = nodes[nodes["pattern"].isin(["AFA", "OFA"])].nlargest(n_labels, "recurrence")
-    place_labels(ax, named[["x", "y"]].to_numpy(), list(named.index))
+    place_labels(ax, named[["x", "y"]].to_numpy(), list(map(short_name, named.index)))
     return finish(ax, show)
+
+
+def _type_styles(cell_types: pd.Series) -> dict[str, tuple[ColorType, str]]:
+    """The commonest types take tab20's ten strong colours, and the next its ten pale ones."""
+    palette = plt.colormaps["tab20"]
+    ranked = cell_types.value_counts().index
+    return {name: (palette((2 * rank + rank // 10) % 20), name) for rank, name in enumerate(ranked)}

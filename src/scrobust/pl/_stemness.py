@@ -1,7 +1,9 @@
 """The Stemness Index of each group, and the modules behind one of them."""
 
+import re
 from collections.abc import Sequence
 from textwrap import shorten
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -18,7 +20,8 @@ from ..smap._index import random_band
 from ._style import BLUE, GREY, INK, LABEL_SIZE, VERMILLION, finish, literal, place_labels, tidy
 
 _SIDES = {"on": VERMILLION, "off": BLUE}
-_BAND = {"color": GREY, "alpha": 0.25, "linewidth": 0}
+_COLLECTION = re.compile(r"^(REACTOME|GOBP|GOCC)_")
+_BAND: dict[str, Any] = {"color": GREY, "alpha": 0.25, "linewidth": 0}
 
 
 def stemness(
@@ -26,7 +29,7 @@ def stemness(
     group: str | None = None,
     *,
     key: str = "stemness",
-    n_modules: int = 15,
+    n_modules: int = 16,
     alpha: float = 0.05,
     ax: Axes | Sequence[Axes] | None = None,
     show: bool | None = None,
@@ -68,8 +71,8 @@ def stemness(
     if group not in scored.index:
         raise KeyError(f"`group` must be one of those with an index, {listing(scored.index)}, not {group!r}.")
     if ax is None:
-        widths = [5, 2.6] if n_modules else [5]
-        size = (10.5 if n_modules else 5.4, max(4.6, 1.2 + 0.2 * n_modules))
+        widths = [5, 2.9] if n_modules else [5]
+        size = (11 if n_modules else 5.4, max(4.6, 1.4 + 0.2 * n_modules))
         ax = plt.subplots(1, len(widths), figsize=size, width_ratios=widths, layout="constrained")[1]
     axes = list(np.ravel(np.asarray(ax)))
     if len(axes) not in (1, 2):
@@ -89,7 +92,7 @@ def _draw_groups(ax: Axes, groups: pd.DataFrame, random: pd.DataFrame, alpha: fl
     band = random_band(random["tmo"].to_numpy(), random["si"].to_numpy())
     ax.fill_between(band["tmo"], band["mean"] - 2 * band["sd"], band["mean"] + 2 * band["sd"], **_BAND)
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
-    colors = np.where(scored["si"] > 0, _SIDES["on"], _SIDES["off"])
+    colors = np.where(scored["si"] > 0, _SIDES["on"], _SIDES["off"]).tolist()
     ax.vlines(scored["tmo"], scored["si"], scored["si_noncycling"], colors=colors, linewidth=0.7, alpha=0.6)
     ax.scatter(scored["tmo"], scored["si_noncycling"], marker="_", c=colors, s=36, linewidths=1)
     fill = np.where(scored["pval_adj"] < alpha, colors, "white")
@@ -110,23 +113,41 @@ def _draw_groups(ax: Axes, groups: pd.DataFrame, random: pd.DataFrame, alpha: fl
     tidy(ax)
 
 
+def short_name(module: str, width: int = 42) -> str:
+    """A module's name at the length of a label, with MSigDB's capitals and prefixes removed."""
+    name, from_msigdb = _COLLECTION.subn("", module)
+    name = name.replace("_", " ").capitalize() if from_msigdb else name
+    return name if len(name) <= width else f"{name[: width - 1].rstrip()}…"
+
+
 def _module_label(module: pd.Series) -> str:
-    """A functional set by its name; a family by the genes that were listed, as the user names them."""
-    if module["kind"] == "functional":
-        return shorten(module["module"].removeprefix("REACTOME_").replace("_", " "), 44, placeholder=" ...")
-    genes = ", ".join(filter(None, [module["genes_up"], module["genes_down"]]))
-    return shorten(genes, 30, placeholder=" ...") + (" (family)" if module["kind"] == "homolog" else "")
+    """The listed genes as the user names them, or their number if they are many, after a functional set's name."""
+    few = module["n_up"] + module["n_down"] <= (2 if module["kind"] == "functional" else 4)
+    moved = " ".join(
+        f"{module[f'genes_{side}' if few else f'n_{side}']}{arrow}"
+        for side, arrow in (("up", "↑"), ("down", "↓"))
+        if module[f"n_{side}"]
+    )
+    if few and module["kind"] != "functional":
+        return moved
+    return f"{short_name(module['module'], max(46 - len(moved), 20))}: {moved}"
 
 
 def _draw_modules(ax: Axes, modules: pd.DataFrame, n_modules: int) -> None:
-    shown = modules.head(n_modules).sort_values("contribution")
+    # The kind with fewer modules has the larger weights and would fill the panel, so the two take turns.
+    turn = modules.groupby("stemness").cumcount().sort_values(kind="stable")
+    shown = modules.loc[turn.index[:n_modules]].sort_values(["stemness", "contribution"])
     rows = np.arange(len(shown))
     ax.barh(rows, shown["contribution"], color=[_SIDES[side] for side in shown["stemness"]], height=0.7)
     ax.set_yticks(rows, [literal(_module_label(module)) for _, module in shown.iterrows()], fontsize=LABEL_SIZE)
-    ax.axvline(0, color=INK, linewidth=0.6)
+    ax.vlines(0, -0.6, len(shown) - 0.4, color=INK, linewidth=0.6)
     ax.locator_params(axis="x", nbins=4)
-    ax.set_xlabel(f"Contribution to SI\n(top {len(shown)} of {len(modules)} modules)")
-    handles = [Patch(color=_SIDES["on"], label="on module"), Patch(color=_SIDES["off"], label="off module")]
-    ax.set_ylim(-2.2, len(shown) - 0.3)
-    ax.legend(handles=handles, fontsize=LABEL_SIZE, frameon=False, loc="lower center", ncols=2, borderaxespad=0.1)
+    ax.set_xlabel("Contribution to SI")
+    totals = modules.groupby("stemness")["contribution"].agg(["size", "sum"]).sort_index(ascending=False)
+    handles = [
+        Patch(color=_SIDES[side], label=f"{count} {side} modules: {total:+.2f} in all")
+        for side, count, total in totals.itertuples()
+    ]
+    ax.set_ylim(-2.6, len(shown) - 0.4)
+    ax.legend(handles=handles, fontsize=LABEL_SIZE, frameon=False, loc="lower left", borderaxespad=0.1)
     tidy(ax)

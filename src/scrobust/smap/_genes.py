@@ -37,7 +37,7 @@ class Genes:
         The cell-cycle and ribosomal genes, which `si_noncycling` leaves out.
     synonyms
         For each organism, the dicts `"symbols"`, `"ids"` and `"aliases"`, each from a name to one of `symbols`.
-        An organism whose symbols all lead to `""` is recognised and refused.
+        Ids and aliases are in upper case. An organism whose symbols all lead to `""` is recognised and refused.
     """
 
     def __init__(
@@ -81,21 +81,21 @@ class Genes:
                 lookup[key] = gene if lookup.get(key, gene) == gene else ""
         return folded
 
-    def detect_organism(self, names: Collection[str]) -> str:
-        """The organism that has most of `names` among its symbols and ids. Letter case only breaks a tie."""
+    def _detect_organism(self, names: Collection[str]) -> str:
+        """The organism that recognises most of `names`. Letter case only breaks a tie."""
         exact, folded = set(names), set(map(_fold, names))
-        return max(
-            self._synonyms,
-            key=lambda organism: (
-                len(folded & self._official[organism].keys()),
-                organism in self.organisms,
-                len(exact & self._synonyms[organism]["symbols"].keys()),
-            ),
-        )
+
+        def fit(organism: str) -> tuple[int, ...]:
+            tables, official = self._synonyms[organism], folded & self._official[organism].keys()
+            n_aliases = len((folded - official) & tables.get("aliases", {}).keys())
+            n_exact = len(exact & tables["symbols"].keys())
+            return len(official) + n_aliases, organism in self.organisms, n_exact
+
+        return max(self._synonyms, key=fit)
 
     def choose_organism(self, names: Collection[str], organism: str | None = None) -> str:
         """The organism that was asked for or is detected, provided that its names can be translated."""
-        chosen = self.detect_organism(names) if organism is None else str(organism).lower()
+        chosen = self._detect_organism(names) if organism is None else str(organism).lower()
         if chosen not in self.organisms:
             found = f"`organism` is {organism!r}" if organism else f"{listing(names, 5)} look like {chosen} genes"
             raise ValueError(

@@ -146,7 +146,7 @@ class Reference:
         return pd.DataFrame(shares, index=self.table.index, columns=np.unique(events.cell_type))
 
     def expression_map(
-        self, direction: str = "stem", *, min_correlation: float = 0.8, recurrent_only: bool = True, rng: Seed = 0
+        self, direction: str = "stem", *, min_correlation: float = 0.8, n_modules: int = 400, rng: Seed = 0
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Link the modules that the same stem cell types use, and lay them out.
 
@@ -156,9 +156,9 @@ class Reference:
             Whether to use the `"stem"` or the `"differentiated"` lists.
         min_correlation
             Modules are linked when their :meth:`type_shares` correlate above this.
-        recurrent_only
-            If False, also link a recurrent module to those that are not, as the paper does. With thousands of
-            candidates, the layout then takes minutes.
+        n_modules
+            How many modules to consider: recurrent ones first, each kind by falling recurrence. One end of every link
+            is recurrent. The layout's time grows with the square of this number.
         rng
             The seed of the layout.
 
@@ -168,11 +168,11 @@ class Reference:
         and the links, with `source`, `target` and `r`.
         """
         check_probability("min_correlation", min_correlation)
+        check_count("n_modules", n_modules, minimum=2)
         shares = self.type_shares(direction)
         columns = {f"pattern_{direction}": "pattern", "size": "size", f"recurrence_{direction}": "recurrence"}
         nodes = self.table[list(columns)].rename(columns=columns).assign(cell_type=shares.idxmax(axis=1))
-        if recurrent_only:
-            nodes = nodes[nodes["pattern"] != ""]
+        nodes = nodes.iloc[np.lexsort((-nodes["recurrence"], nodes["pattern"] == ""))[:n_modules]]
         links = correlation_links(shares.loc[nodes.index], (nodes["pattern"] != "").to_numpy(), min_correlation)
         return force_layout(nodes.index, links, as_seed(rng)).dropna().join(nodes), links
 

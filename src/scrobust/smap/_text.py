@@ -26,28 +26,27 @@ _HIT_NUMBERS = ("evalue", "qlen", "slen", "length", "qstart", "qend", "sstart", 
 
 
 def _rows(path: File) -> Iterator[tuple[int, list[str]]]:
-    """Each line's number and fields, without blank rows, `#` comments and trailing empty fields."""
+    """Each row's line number and fields, without blank rows, `#` comments and trailing empty fields."""
     opener = gzip.open if str(path).endswith(".gz") else open
+    number = 1
     with opener(path, "rt", encoding="utf-8-sig") as file:
         try:
-            lines = (
-                (number, line)
-                for number, line in enumerate(file, 1)
-                if line.strip('\t;," \n') and not line.lstrip('"').startswith("#")
-            )
-            first = next(lines, None)
+            first = next((line for line in file if line.strip('\t;," \n')[:1] not in ("", "#")), None)
             if first is None:
                 raise ValueError(f"{path} is empty.")
-            delimiter = "\t" if "\t" in first[1].strip() else max("\t;,", key=first[1].count)
-            for number, line in chain([first], lines):
-                quoted = '"' in line
-                cells = next(csv.reader([line], delimiter=delimiter)) if quoted else line.split(delimiter)
+            file.seek(0)
+            reader = csv.reader(file, delimiter="\t" if "\t" in first.strip() else max("\t;,", key=first.count))
+            for cells in reader:
                 fields = list(map(str.strip, cells))
                 while fields and not fields[-1]:
                     fields.pop()
-                yield number, fields
+                if fields and not fields[0].startswith("#"):
+                    yield number, fields
+                number = reader.line_num + 1
         except UnicodeDecodeError:
             raise ValueError(f"{path} is not UTF-8 text. Save it again as UTF-8 ('CSV UTF-8' in Excel).") from None
+        except csv.Error as error:
+            raise ValueError(f"{path}, line {number}: {error}. Is a quotation mark left open?") from None
 
 
 def refuse_dates(names: Collection[str], where: str) -> None:
@@ -81,6 +80,8 @@ def read_gmt(path: File) -> dict[str, list[str]]:
             )
         if fields[0] in sets:
             raise ValueError(f"{where}: the set {fields[0]!r} appears a second time. Give each set its own name.")
+        if any("\n" in gene for gene in fields[2:]):
+            raise ValueError(f"{where}: a gene's name runs over several lines. Is a quotation mark left open?")
         refuse_dates(fields[2:], where)
         sets[fields[0]] = list(dict.fromkeys(filter(None, fields[2:])))
     return sets
@@ -159,6 +160,8 @@ def read_hits(path: File, columns: str | Sequence[str] | None = None) -> pd.Data
             raise ValueError(f"{path}, line {number}: expected an E-value and whole lengths, but found {found}.")
         pair = fields[query], fields[subject]
         if not (pair[0] in names and pair[1] in names):
+            if not all(pair):
+                raise ValueError(f"{path}, line {number}: a protein has no name.")
             refuse_dates(pair, f"{path}, line {number}")
             names.update(zip(pair, pair, strict=True))
         pairs.append((names[pair[0]], names[pair[1]]))

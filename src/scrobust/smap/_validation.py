@@ -1,4 +1,4 @@
-"""Cross-validation: do modules learnt without a study tell its stem lists from its differentiated lists?"""
+"""Whether modules learnt without a study tell its stem lists from its differentiated lists."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -116,12 +116,7 @@ def stemness_index(
         reference={"name": reference.name, "version": reference.version},
         **scoring.tables(),
     )
-    if len(cut := result.groups["group"][result.groups["note"] == ONE_DIRECTION]):
-        warnings.warn(
-            f"The tables of {listing(cut)} are cut to one direction, so their SI rests on one list of the two. For the "
-            "whole index, pass a table that is neither filtered nor truncated by `n_genes`.",
-            stacklevel=2,
-        )
+    _warn_of_gaps(data, result)
     if not isinstance(data, AnnData):
         return result
 
@@ -129,6 +124,24 @@ def stemness_index(
     store.write(adata, key_added, result)
     logger.info("added uns[%r] and obs[%r]", key_added, store.obs_key(key_added))
     return adata if copy else None
+
+
+def _warn_of_gaps(data: object, result: StemnessResult) -> None:
+    groups, groupby = result.groups["group"], result.params.get("groupby")
+    if len(cut := groups[result.groups["note"] == ONE_DIRECTION]):
+        warnings.warn(
+            f"The tables of {listing(cut)} are cut to one direction, so their SI rests on one list of the two. For the "
+            "whole index, pass a table that is neither filtered nor truncated by `n_genes`.",
+            stacklevel=3,
+        )
+    if isinstance(data, AnnData) and groupby in data.obs:
+        labels = set(map(str, pd.unique(data.obs[groupby])))
+        if labels - set(groups) and (absent := [group for group in groups if group not in labels]):
+            warnings.warn(
+                f"The test's groups {listing(absent)} are not in `obs[{groupby!r}]`, so no cell gets their SI. "
+                "If they were renamed, run `sc.tl.rank_genes_groups` again.",
+                stacklevel=3,
+            )
 
 
 def _checked_query(pval_cutoff: float | None, log2fc_min: float | None, n_genes: int | None) -> Query:

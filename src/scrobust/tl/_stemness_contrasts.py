@@ -62,7 +62,7 @@ def as_names(names: Iterable[object]) -> pd.Index:
     return pd.Index([str(name) for name in np.asarray(names, dtype=object)], dtype=object)
 
 
-def tested_genes(names: pd.Index, symbols: pd.Series | None, level: pd.Series | None) -> pd.DataFrame:
+def tested_genes(names: pd.Index, level: pd.Series | None, symbols: pd.Series | None = None) -> pd.DataFrame:
     """The frame for `Experiment.tested`. A gene without a symbol is looked up by its name."""
     names = names.unique()
     tested = pd.DataFrame({"symbol": pd.Series(names, index=names, dtype=object), "level": np.nan})

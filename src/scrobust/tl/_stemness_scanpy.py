@@ -37,21 +37,27 @@ def read_rank_genes_groups(
     matrix = adata.layers.get(params["layer"]) if params["layer"] else source.X
     var_names = as_names(source.var_names)
     tables = _tables(stored)
-    reported = pd.Index(pd.unique(np.concatenate([table["names"].dropna() for table in tables.values()])), dtype=object)
+    reported = _reported(tables)
+    whole = _whole_table_genes(adata, tables, len(var_names))
 
-    if background is None:
-        names, level = _tested_names(adata, tables, reported, var_names), None
-    else:
+    if background is not None:
         names, level = read_background(background, reported)
+    elif whole is not None or reported.isin(var_names).all():
+        names, level = var_names if whole is None else whole, None
+    else:
+        raise ValueError(
+            "The differential expression table is truncated or filtered, and `adata` no longer has all its genes, so "
+            "the tested genes are unknown. Pass them as `background`, or run `sc.tl.rank_genes_groups` again."
+        )
     if level is None:
         level = _expression_level(matrix, source.var, var_names)
-    tested = tested_genes(names, _symbols(adata, source.var, gene_symbols), level)
+    tested = tested_genes(names, level, _symbols(adata, source.var, gene_symbols))
 
     regression = "pvals" not in stored
     versus = "rest" if regression and len(tables) > 1 else str(params["reference"])
     contrasts = []
     for group, table in tables.items():
-        truncated = len(table) < len(tested) and table["scores"].is_monotonic_decreasing
+        truncated = whole is None and len(table) < len(tested) and table["scores"].is_monotonic_decreasing
         filtered = table["names"].isna().any()
         table = table[table["names"].notna()]
         if truncated:  # its negative scores are the weakest, not the strongest
@@ -73,31 +79,33 @@ def _tables(stored: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _tested_names(adata: AnnData, tables: dict[str, pd.DataFrame], reported: pd.Index, var_names: pd.Index) -> pd.Index:
-    """The table's genes if it is whole, as after `mask_var`, and otherwise those of the matrix."""
+def _reported(tables: dict[str, pd.DataFrame]) -> pd.Index:
+    return as_names(pd.concat([table["names"] for table in tables.values()]).dropna().unique())
+
+
+def _whole_table_genes(adata: AnnData, tables: dict[str, pd.DataFrame], n_vars: int) -> pd.Index | None:
+    """The tested genes, if the table or the one that it was filtered from has them all, as it does after `mask_var`."""
     first = next(iter(tables.values()))
-    if any(table["names"].isna().any() for table in tables.values()):
-        for entry in filter(_is_test, adata.uns.values()):
-            unfiltered = _tables(entry)
-            names = [table["names"] for table in unfiltered.values()]
-            if next(iter(unfiltered.values()))["scores"].equals(first["scores"]) and pd.concat(names).notna().all():
-                return _tested_names(adata, unfiltered, as_names(pd.concat(names).unique()), var_names)
-    elif len(reported) <= len(first) and (len(tables) > 1 or _corrected_for_own_length(first)):
-        return reported
-    if len(first) > len(var_names) or not reported.isin(var_names).all():
-        raise ValueError(
-            "The differential expression table is truncated or filtered, and `adata` no longer has all its genes, so "
-            "the tested genes are unknown. Pass them as `background`, or run `sc.tl.rank_genes_groups` again."
-        )
-    return var_names
+    if _is_filtered(tables):
+        for source in map(_tables, filter(_is_test, adata.uns.values())):
+            if not _is_filtered(source) and next(iter(source.values()))["scores"].equals(first["scores"]):
+                return _whole_table_genes(adata, source, n_vars)
+        return None
+    reported = _reported(tables)
+    if len(reported) > len(first):  # the groups have different genes
+        return None
+    whole = len(first) >= n_vars or (_corrected_for_own_length(first) if "pvals" in first else len(tables) > 1)
+    return reported if whole else None
+
+
+def _is_filtered(tables: dict[str, pd.DataFrame]) -> bool:
+    return any(table["names"].isna().any() for table in tables.values())
 
 
 def _corrected_for_own_length(table: pd.DataFrame) -> bool:
     """Whether the adjusted p-values are those of a test on these genes and no more."""
     from scipy.stats import false_discovery_control
 
-    if "pvals" not in table:
-        return False
     pvals = table["pvals"].fillna(1).to_numpy()
     corrections = false_discovery_control(pvals), np.minimum(pvals * len(pvals), 1)
     return any(np.allclose(corrected, table["pvals_adj"], rtol=1e-5, atol=1e-300) for corrected in corrections)

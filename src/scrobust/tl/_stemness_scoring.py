@@ -166,17 +166,17 @@ class Scoring:
         position = pd.concat(self._positions)
         position = position[~position.index.duplicated() & (position >= 0)]
         members = self._modules[["genes", "stemness", "pattern"]].explode("genes")
-        modules_of, sides_of, pattern_of = defaultdict(list), defaultdict(set), {}
+        modules_of, sides_of, patterns_of = defaultdict(list), defaultdict(set), defaultdict(list)
         for module, gene, stemness, pattern in members.itertuples():
             modules_of[gene].append(module)
             sides_of[gene].add(stemness)
-            pattern_of.setdefault(gene, pattern)
+            patterns_of[gene].append(pattern)
         table = self._reference.gene_table.iloc[position].reset_index(names="gene")
         genes = table["gene"].tolist()
         table.insert(0, "names", position.index)
         table.insert(2, "stemness", ["both" if len(sides_of[gene]) > 1 else "".join(sides_of[gene]) for gene in genes])
         table.insert(3, "modules", ["; ".join(modules_of[gene]) for gene in genes])
-        table.insert(4, "pattern", [pattern_of.get(gene, "") for gene in genes])
+        table.insert(4, "pattern", ["; ".join(patterns_of[gene]) for gene in genes])
         return table.assign(cycling=self._reference.genes.cycling[position])
 
 

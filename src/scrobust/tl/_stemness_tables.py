@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from .._arguments import listing
-from ._stemness_contrasts import ONE_DIRECTION, Contrast, Experiment, as_names, read_background, tested_genes
+from ._stemness_contrasts import COLUMNS, ONE_DIRECTION, Contrast, Experiment, as_names, read_background, tested_genes
 
 _SPELLINGS = {
     "scores": ("scores", "stat", "t"),
     "logfoldchanges": ("logfoldchanges", "log2FoldChange", "avg_log2FC", "logFC"),
     "pvals": ("pvals", "pvalue", "p_val", "P.Value"),
     "pvals_adj": ("pvals_adj", "padj", "p_val_adj", "FDR", "adj.P.Val"),
-    "level": ("baseMean", "logCPM", "AveExpr", "pct.2"),
+    "level": ("baseMean", "logCPM", "AveExpr", "pct.1", "pct.2"),
     "gene": ("names", "gene", "genes", "gene_id", "gene_name", "gene_symbol", "symbol", "Unnamed: 0"),
     "group": ("cluster", "group"),
 }
@@ -24,11 +24,10 @@ def _plain(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name).lower())
 
 
-def _column(frame: pd.DataFrame, role: str) -> pd.Series | None:
-    """The column with this role, in any letter case and punctuation."""
+def _columns(frame: pd.DataFrame, role: str) -> list[pd.Series]:
+    """The columns with this role, in any letter case and punctuation, the preferred one first."""
     columns = list(map(_plain, frame.columns))
-    found = [columns.index(name) for name in map(_plain, _SPELLINGS[role]) if name in columns]
-    return frame.iloc[:, found[0]] if found else None
+    return [frame.iloc[:, columns.index(name)] for name in map(_plain, _SPELLINGS[role]) if name in columns]
 
 
 def read_tables(data: object, gene_symbols: str | None, background: Iterable[str] | None) -> list[Experiment]:
@@ -37,7 +36,7 @@ def read_tables(data: object, gene_symbols: str | None, background: Iterable[str
         raise TypeError(f"`data` must be an AnnData, a DataFrame or a dict of DataFrames, not {type(data).__name__}.")
     experiments = []
     for name, frame in frames.items():
-        groups = _column(frame, "group")
+        groups = next(iter(_columns(frame, "group")), None)
         versus = "rest" if groups is not None and _plain(groups.name) == "cluster" else "baseline"
         if groups is None or (name is not None and groups.nunique() < 2) or frame.empty:
             parts = {"contrast" if name is None else str(name): frame}
@@ -49,23 +48,23 @@ def read_tables(data: object, gene_symbols: str | None, background: Iterable[str
     return experiments
 
 
-def _numbers(group: str, frame: pd.DataFrame) -> pd.DataFrame:
-    """The test's statistics under scanpy's names, with the expression `level` if there is one."""
-    numbers = {}
-    for role in ("scores", "logfoldchanges", "pvals", "pvals_adj", "level"):
-        if (column := _column(frame, role)) is not None:
-            try:
-                numbers[role] = pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
-            except ValueError as error:
-                raise ValueError(
-                    f"The column {column.name!r} of {group!r} is not numeric: {error}. "
-                    "If the file has decimal commas, read it with `decimal=','`."
-                ) from None
-    table = pd.DataFrame(numbers)
+def _as_floats(group: str, column: pd.Series) -> np.ndarray:
+    try:
+        return pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
+    except ValueError as error:
+        raise ValueError(
+            f"The column {column.name!r} of {group!r} is not numeric: {error}. "
+            "If the file has decimal commas, read it with `decimal=','`."
+        ) from None
+
+
+def _statistics(group: str, frame: pd.DataFrame) -> pd.DataFrame:
+    """The test's statistics under scanpy's names."""
+    found = {role: _columns(frame, role) for role in COLUMNS[1:]}
+    table = pd.DataFrame({role: _as_floats(group, columns[0]) for role, columns in found.items() if columns})
     scanpy = "scores" in map(_plain, frame.columns)
-    if not (
-        {"logfoldchanges", "pvals_adj"} <= set(table) or (scanpy and ("pvals_adj" in table or "pvals" not in table))
-    ):
+    regression = scanpy and "pvals" not in table
+    if not (regression or ("pvals_adj" in table and (scanpy or "logfoldchanges" in table))):
         raise ValueError(
             f"{group!r} has the columns {listing(frame.columns, 20)}. Rename them so that there is a log2 fold change "
             f"({listing(_SPELLINGS['logfoldchanges'])}) and an adjusted p-value ({listing(_SPELLINGS['pvals_adj'])})."
@@ -92,17 +91,16 @@ def _sign_of_filtering(contrast: Contrast) -> str:
 def _read(
     group: str, versus: str, frame: pd.DataFrame, gene_symbols: str | None, background: Iterable[str] | None
 ) -> Experiment:
-    table = _numbers(group, frame)
+    table = _statistics(group, frame)
     if gene_symbols is not None and gene_symbols not in frame:
         raise KeyError(f"`gene_symbols={gene_symbols!r}` is not among the columns: {listing(frame.columns, 20)}.")
-    column = _column(frame, "gene")
-    genes = frame.index if column is None else column
+    genes = [*_columns(frame, "gene"), frame.index][0] if gene_symbols is None else frame[gene_symbols]
     names = as_names(genes)
     table.insert(0, "names", pd.Series(names, dtype=object))
     # DESeq2 leaves the adjusted p-value out for genes that it did not test.
     tested = pd.notna(np.asarray(genes)) & np.asarray(table["pvals_adj"].notna() if "pvals_adj" in table else True)
-    level = table.pop("level").set_axis(names) if "level" in table else None
-    symbols = None if gene_symbols is None else frame[gene_symbols].set_axis(names)
+    levels = [_as_floats(group, column) for column in _columns(frame, "level")]
+    level = pd.Series(np.mean(levels, axis=0), index=names) if levels else None
     contrast = Contrast(group, versus, table[tested])
 
     if background is None:
@@ -111,11 +109,11 @@ def _read(
                 f"The table for {group!r} looks filtered or truncated: {sign}. Pass the whole table, or all the "
                 "genes that were tested as `background` (for Seurat, the object's row names)."
             )
-        return Experiment([contrast], tested_genes(names[tested], symbols, level))
+        return Experiment([contrast], tested_genes(names[tested], level))
 
     universe, given_level = read_background(background, names)
     if given_level is not None or not universe.isin(names).all():
         level = given_level  # levels known only for the table's genes would confine the random lists to them
     if len(set(contrast.direction()) - {0}) == 1:
         contrast = Contrast(group, versus, contrast.table, ONE_DIRECTION)
-    return Experiment([contrast], tested_genes(universe, symbols, level))
+    return Experiment([contrast], tested_genes(universe, level))
