@@ -83,7 +83,7 @@ def module_map(
         if len(rows := nodes[nodes[color] == value]):
             label = literal(f"{meaning} ({len(rows)})")
             size = 12 * np.sqrt(rows["size"])
-            ax.scatter(*xy.loc[rows.index].T.to_numpy(), size, color=fill, ec="white", lw=0.3, label=label, zorder=3)
+            ax.scatter(rows["x"], rows["y"], size, color=fill, ec="white", lw=0.3, label=label, zorder=3)
     key = f"AFA and OFA are stemness-{STEMNESS[direction]}" if color == "pattern" else "by the type that uses each most"
     title = f"Modules in {direction} cells\n{key}"
     legend = ax.legend(

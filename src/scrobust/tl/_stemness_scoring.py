@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from .._arguments import listing
 from ..smap import Genes, Reference
@@ -137,10 +138,8 @@ class Scoring:
             "n_tested": scorer.size,
         }
         for side, genes, listed in zip(("up", "down"), lists, names, strict=True):
-            hits = scorer.membership[genes].tocsc()
-            found, starts = listed[hits.indices].tolist(), hits.indptr.tolist()
-            table[f"n_{side}"] = np.diff(hits.indptr)
-            table[f"genes_{side}"] = np.array([", ".join(found[a:b]) for a, b in pairwise(starts)], dtype=object)
+            hits = scorer.membership[genes].T.tocsr()
+            table[f"n_{side}"], table[f"genes_{side}"] = np.diff(hits.indptr), _joined(hits, listed, ", ")
         order = np.argsort(-np.abs(table["contribution"]), kind="stable")
         order = order[(table["n_up"] + table["n_down"])[order] > 0]
         return pd.DataFrame({name: values[order] for name, values in table.items()})
@@ -154,30 +153,41 @@ class Scoring:
             raise ValueError(f"Several contrasts have one name: {listing(groups['group'])}. Give each its own.")
         scored = groups["pval"].notna()
         groups.loc[scored, "pval_adj"] = false_discovery_control(groups.loc[scored, "pval"])
-        tables = {"groups": groups, "annotation": self._annotation()}
+        tables = {
+            "groups": groups,
+            "annotation": _annotation(self._reference, self._modules, pd.concat(self._positions)),
+        }
         for part, frames in self._frames.items():
             tables[part] = pd.concat(frames, ignore_index=True)
             codes = np.repeat(np.arange(len(frames)), list(map(len, frames)))
             tables[part].insert(0, "group", pd.Categorical.from_codes(codes, groups["group"].tolist()))
         return tables
 
-    def _annotation(self) -> pd.DataFrame:
-        """What the reference says of each tested name that it knows."""
-        position = pd.concat(self._positions)
-        position = position[~position.index.duplicated() & (position >= 0)]
-        members = self._modules[["genes", "stemness", "pattern"]].explode("genes")
-        modules_of, sides_of, patterns_of = defaultdict(list), defaultdict(set), defaultdict(list)
-        for module, gene, stemness, pattern in members.itertuples():
-            modules_of[gene].append(module)
-            sides_of[gene].add(stemness)
-            patterns_of[gene].append(pattern)
-        table = self._reference.gene_table.iloc[position].reset_index(names="gene")
-        genes = table["gene"].tolist()
-        table.insert(0, "names", position.index)
-        table.insert(2, "stemness", ["both" if len(sides_of[gene]) > 1 else "".join(sides_of[gene]) for gene in genes])
-        table.insert(3, "modules", ["; ".join(modules_of[gene]) for gene in genes])
-        table.insert(4, "pattern", ["; ".join(patterns_of[gene]) for gene in genes])
-        return table.assign(cycling=self._reference.genes.cycling[position])
+
+def _annotation(reference: Reference, modules: pd.DataFrame, position: pd.Series) -> pd.DataFrame:
+    """What the reference says of each tested name that it knows."""
+    position = position[~position.index.duplicated() & (position >= 0)]
+    at = position.to_numpy()
+    modules_of = reference.genes.indicator(modules["genes"]).T.tocsr()[at]
+    on, off = (modules_of @ (modules["stemness"] == side).to_numpy() > 0 for side in ("on", "off"))
+    columns = {
+        "names": position.index,
+        "gene": reference.genes.symbols[at],
+        "stemness": np.select([on & off, on, off], ["both", "on", "off"], ""),
+        "modules": _joined(modules_of, modules.index.to_numpy(dtype=object), "; "),
+        "pattern": _joined(modules_of, modules["pattern"].to_numpy(dtype=object), "; "),
+        **{name: scores.to_numpy()[at] for name, scores in reference.gene_table.items()},
+        "cycling": reference.genes.cycling[at],
+    }
+    return pd.DataFrame(columns)
+
+
+def _joined(matrix: csr_array, labels: np.ndarray, separator: str) -> np.ndarray:
+    """For each row, the labels of its filled columns as one string."""
+    found = labels[matrix.indices].tolist()
+    return np.array(
+        [separator.join(found[start:stop]) for start, stop in pairwise(matrix.indptr.tolist())], dtype=object
+    )
 
 
 def _scores(observed: Index, random: Index, si_noncycling: float) -> dict[str, float]:
