@@ -42,6 +42,16 @@ def test_long_tables_are_split_by_group(scored, index):
     assert_frame_equal(index(pd.concat(parts))[["versus", *SCORES]], expected[["versus", *SCORES]])
 
 
+def test_stacked_contrasts_are_never_merged_nor_classes_of_genes_split(tested, index):
+    tables = {group: as_tool(tested, group) for group in ("stem", "mature")}
+    stacked = pd.concat(tables, names=["cell_type"]).reset_index(level=0)
+    with pytest.raises(ValueError, match="several contrasts"):
+        index(stacked)
+    assert_frame_equal(index(stacked.rename(columns={"cell_type": "group"})), index(tables))
+    classed = tables["stem"].assign(group=np.where(tables["stem"]["stat"] > 0, "up", "down"))
+    assert_frame_equal(index(classed), index(tables["stem"]))
+
+
 def test_result_works_with_the_getters(tested, toy):
     table = as_tool(tested, "stem")
     before = table.copy()

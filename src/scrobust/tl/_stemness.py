@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from numbers import Real
 
 import pandas as pd
@@ -28,7 +28,7 @@ def stemness_index(
     smap: Reference | None = None,
     organism: str | None = None,
     gene_symbols: str | None = None,
-    background: Iterable[str] | None = None,
+    background: Collection[str] | None = None,
     pval_cutoff: float | None = 0.05,
     log2fc_min: float | None = None,
     n_genes: int | None = 500,

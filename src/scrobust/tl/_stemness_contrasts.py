@@ -1,6 +1,6 @@
 """Differential expression results in one form, whichever tool made them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,9 +74,9 @@ def tested_genes(names: pd.Index, level: pd.Series | None, symbols: pd.Series | 
     return tested
 
 
-def read_background(background: Iterable[str], reported: pd.Index) -> tuple[pd.Index, pd.Series | None]:
+def read_background(background: Collection[str], reported: pd.Index) -> tuple[pd.Index, pd.Series | None]:
     """The names in `background`, and their expression levels if it is a Series of floats indexed by gene."""
-    if isinstance(background, str | pd.DataFrame) or not isinstance(background, Iterable):
+    if isinstance(background, str | pd.DataFrame) or not isinstance(background, Collection):
         raise TypeError(f"`background` must be a list of gene names, not {type(background).__name__}.")
     level = None
     if isinstance(background, pd.Series) and background.dtype.kind == "f":

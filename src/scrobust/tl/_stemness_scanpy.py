@@ -1,6 +1,6 @@
 """Read what `scanpy.tl.rank_genes_groups` stored."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ def read_params(adata: AnnData, key: str) -> dict[str, Any]:
 
 
 def read_rank_genes_groups(
-    adata: AnnData, key: str, gene_symbols: str | None, background: Iterable[str] | None
+    adata: AnnData, key: str, gene_symbols: str | None, background: Collection[str] | None
 ) -> Experiment:
     params, stored = read_params(adata, key), adata.uns[key]
     source = adata.raw if params["use_raw"] and adata.raw is not None else adata

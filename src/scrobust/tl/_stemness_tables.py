@@ -1,7 +1,7 @@
 """Read differential expression tables from PyDESeq2, Seurat, edgeR, limma and scanpy."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -30,22 +30,47 @@ def _columns(frame: pd.DataFrame, role: str) -> list[pd.Series]:
     return [frame.iloc[:, columns.index(name)] for name in map(_plain, _SPELLINGS[role]) if name in columns]
 
 
-def read_tables(data: object, gene_symbols: str | None, background: Iterable[str] | None) -> list[Experiment]:
+def read_tables(data: object, gene_symbols: str | None, background: Collection[str] | None) -> list[Experiment]:
     frames = {None: data} if isinstance(data, pd.DataFrame) else data
     if not isinstance(frames, Mapping) or not frames or not all(isinstance(f, pd.DataFrame) for f in frames.values()):
         raise TypeError(f"`data` must be an AnnData, a DataFrame or a dict of DataFrames, not {type(data).__name__}.")
-    experiments = []
+    experiments: list[Experiment] = []
     for name, frame in frames.items():
-        groups = next(iter(_columns(frame, "group")), None)
-        versus = "rest" if groups is not None and _plain(groups.name) == "cluster" else "baseline"
-        if groups is None or (name is not None and groups.nunique() < 2) or frame.empty:
-            parts = {"contrast" if name is None else str(name): frame}
-        else:
-            prefix = "" if name is None else f"{name}: "
-            split = frame.groupby(groups.to_numpy(), sort=False)
-            parts = {f"{prefix}{group}": part for group, part in split}
-        experiments += [_read(group, versus, part, gene_symbols, background) for group, part in parts.items()]
+        for group, versus, part in _split(name, frame, gene_symbols):
+            contrast, tested = _read(group, versus, part, gene_symbols, background)
+            tested = tested.sort_index()
+            if experiments and experiments[-1].tested.equals(tested):  # their random lists can be drawn once
+                experiments[-1].contrasts.append(contrast)
+            else:
+                experiments.append(Experiment([contrast], tested))
     return experiments
+
+
+def _genes(frame: pd.DataFrame, gene_symbols: str | None) -> pd.Series | pd.Index:
+    if gene_symbols is None:
+        return [*_columns(frame, "gene"), frame.index][0]
+    if gene_symbols not in frame:
+        raise KeyError(f"`gene_symbols={gene_symbols!r}` is not among the columns: {listing(frame.columns, 20)}.")
+    return frame[gene_symbols]
+
+
+def _is_stacked(genes: pd.Series | pd.Index) -> bool:
+    """Whether nearly every gene has several rows. Probes and transcripts repeat only some genes."""
+    return (genes.value_counts().loc[lambda counts: counts > 0] > 1).mean() > 0.9
+
+
+def _split(name: object, frame: pd.DataFrame, gene_symbols: str | None) -> list[tuple[str, str, pd.DataFrame]]:
+    """Each contrast in the frame: its name, what it is against, and its rows."""
+    groups = next(iter(_columns(frame, "group")), None)
+    # In other tools' tables, such a column may class the genes, as "up" and "down" do for a volcano plot.
+    from_markers = not {"names", "pvaladj"}.isdisjoint(map(_plain, frame.columns))
+    if groups is None or frame.empty or not (from_markers or _is_stacked(_genes(frame, gene_symbols))):
+        return [("contrast" if name is None else str(name), "baseline", frame)]
+    versus = "rest" if _plain(groups.name) == "cluster" else "baseline"
+    if name is not None and groups.nunique() == 1:
+        return [(str(name), versus, frame)]
+    prefix = "" if name is None else f"{name}: "
+    return [(f"{prefix}{group}", versus, part) for group, part in frame.groupby(groups.to_numpy(), sort=False)]
 
 
 def _as_floats(group: str, column: pd.Series) -> np.ndarray:
@@ -89,12 +114,15 @@ def _sign_of_filtering(contrast: Contrast) -> str:
 
 
 def _read(
-    group: str, versus: str, frame: pd.DataFrame, gene_symbols: str | None, background: Iterable[str] | None
-) -> Experiment:
-    table = _statistics(group, frame)
-    if gene_symbols is not None and gene_symbols not in frame:
-        raise KeyError(f"`gene_symbols={gene_symbols!r}` is not among the columns: {listing(frame.columns, 20)}.")
-    genes = [*_columns(frame, "gene"), frame.index][0] if gene_symbols is None else frame[gene_symbols]
+    group: str, versus: str, frame: pd.DataFrame, gene_symbols: str | None, background: Collection[str] | None
+) -> tuple[Contrast, pd.DataFrame]:
+    """One contrast, and its tested genes."""
+    table, genes = _statistics(group, frame), _genes(frame, gene_symbols)
+    if _is_stacked(genes):
+        raise ValueError(
+            f"Nearly every gene has several rows in {group!r}, which seems to hold several contrasts. "
+            "Pass `dict(list(table.groupby(column)))` with the column that tells them apart."
+        )
     names = as_names(genes)
     table.insert(0, "names", pd.Series(names, dtype=object))
     # DESeq2 leaves the adjusted p-value out for genes that it did not test.
@@ -109,11 +137,11 @@ def _read(
                 f"The table for {group!r} looks filtered or truncated: {sign}. Pass the whole table, or all the "
                 "genes that were tested as `background` (for Seurat, the object's row names)."
             )
-        return Experiment([contrast], tested_genes(names[tested], level))
+        return contrast, tested_genes(names[tested], level)
 
     universe, given_level = read_background(background, names)
     if given_level is not None or not universe.isin(names).all():
         level = given_level  # levels known only for the table's genes would confine the random lists to them
     if len(set(contrast.direction()) - {0}) == 1:
         contrast = Contrast(group, versus, contrast.table, ONE_DIRECTION)
-    return Experiment([contrast], tested_genes(universe, level))
+    return contrast, tested_genes(universe, level)
