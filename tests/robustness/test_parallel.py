@@ -1,9 +1,13 @@
 import os
+import threading
+import time
+from concurrent.futures import CancelledError
 
 import joblib
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import scrobust as sr
 from scrobust._core import parallel
@@ -41,6 +45,30 @@ def test_slow_work_shows_a_bar(monkeypatch, capsys):
     assert bar() == ""
     monkeypatch.setattr(parallel, "_SECONDS_BEFORE_BAR", 0)
     assert "Working" in bar()
+
+
+def test_an_interruption_stops_the_other_tasks_and_restores_blas():
+    started, ended = threading.Event(), []
+
+    def task(is_first):
+        if is_first:
+            started.wait(10)
+            raise KeyboardInterrupt
+        started.set()
+        try:
+            for _ in range(10_000):
+                time.sleep(0.001)
+                parallel.checkpoint()
+        except CancelledError:
+            ended.append(True)
+
+    parallel.serial_blas()
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        with pytest.raises(KeyboardInterrupt):
+            list(parallel.run_tasks(task, [(True,), (False,)], total=2, n_jobs=2, label=""))
+        assert ended
+        assert threadpool_info() == before
 
 
 @pytest.fixture(scope="module")

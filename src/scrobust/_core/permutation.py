@@ -6,7 +6,7 @@ import numpy as np
 
 from .jit import kernel, vector_kernel
 from .pairs import ROUNDING
-from .parallel import Purpose, run_tasks, stream
+from .parallel import Purpose, checkpoint, run_tasks, stream
 from .points import centred
 from .tree import Tree
 
@@ -84,6 +84,7 @@ def _draw(
         labels = _labels(stop - start, middle - start, n_shuffles, rng)
         for side, size in enumerate((middle - start, stop - middle)):
             if wanted[index, side]:
+                checkpoint()
                 members = 1 - labels if side else labels
                 scores[index, side] = _first_failure(grams, start, members, size, correlation, allowed, values.shape[1])
     return scores
