@@ -1,7 +1,7 @@
 """The test for a boundary between two sets of cells."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,27 @@ from .discriminant import Discriminant, fit_discriminant
 from .valley import N_WINDOWS, valley_z
 
 MIN_SIZE = 5
+#: The p-value at which a boundary shapes the tree: the default `alpha`.
+LEVEL = 0.05
 #: A side is thinned to about this many cells, which resolve any valley deep enough to count.
 MAX_SAMPLE = 2000
-#: A valley may keep this part of the expected density plus the two sides' share of all cells, up to `SHALLOWEST`.
-CLEAN = 0.2
-SHALLOWEST = 0.6
+#: The part of the expected density that a valley may keep. It rises from `CLEAN` with the two sides' share of all
+#: cells, and reaches `SHALLOWEST` at `MAJOR_SHARE`.
+CLEAN, SHALLOWEST, MAJOR_SHARE = 0.1, 0.6, 0.4
+#: A test may spend its share of the cells to this power of `alpha`. Above 1, the sum over a balanced tree is bounded.
+SPENDING_POWER = 1.5
 #: Times that the border is moved to the middle of the discriminant and tested again.
 RETESTS = 2
+
+
+def n_tests(share: Any) -> Any:
+    """The factor by which a p-value is multiplied, for two sides that hold this share of all cells."""
+    return N_WINDOWS / share**SPENDING_POWER
+
+
+def at_midpoint(cells: np.ndarray, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cells on either side of the middle of a discriminant."""
+    return cells[position <= 0.5], cells[position > 0.5]
 
 
 class _Comparison(NamedTuple):
@@ -49,27 +63,23 @@ class BoundaryTest:
         largest p-value over the given border and the moved ones is returned.
         """
         share = (len(first) + len(second)) / len(self.points)
+        max_depth = CLEAN + (SHALLOWEST - CLEAN) * min(share / MAJOR_SHARE, 1)
         pvalue = 0.0
         for retests_left in range(RETESTS, -1, -1):
             if (comparison := self._compare(first, second)) is None:
                 return 1.0
             position, n_first = comparison.line.position, len(comparison.first)
-            z = valley_z(position, n_first, comparison.weight_ratio, min(CLEAN + share, SHALLOWEST))
-            pvalue = max(pvalue, math.erfc(z / math.sqrt(2)) / 2 * N_WINDOWS / share**2)
+            z = valley_z(position, n_first, comparison.weight_ratio, max_depth)
+            pvalue = max(pvalue, math.erfc(z / math.sqrt(2)) / 2 * n_tests(share))
             if pvalue >= 1 or not retests_left or position[:n_first].max() <= 0.5 <= position[n_first:].min():
                 break
-            cells = np.sort(np.concatenate([first, second]))
-            beyond = self._place(cells, comparison) > 0.5
-            first, second = cells[~beyond], cells[beyond]
+            first, second = at_midpoint(*self._place(first, second, comparison))
         return min(pvalue, 1.0)
 
     def positions(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        """Where the cells of two sorted sets lie on their discriminant, with the medians at 0 and 1."""
-        if (comparison := self._compare(first, second)) is None:
-            return None
-        cells = np.sort(np.concatenate([first, second]), kind="stable")
-        position = self._place(cells, comparison)
-        return position[cells.searchsorted(first)], position[cells.searchsorted(second)]
+        """The sorted cells of both sets, and where they lie on the discriminant, with the two medians at 0 and 1."""
+        comparison = self._compare(first, second)
+        return None if comparison is None else self._place(first, second, comparison)
 
     def _compare(self, first: np.ndarray, second: np.ndarray) -> _Comparison | None:
         if min(len(first), len(second)) < self.min_size:
@@ -89,8 +99,8 @@ class BoundaryTest:
         chosen = cells[self._lot[cells] < MAX_SAMPLE / len(cells)] if len(cells) > MAX_SAMPLE else cells
         return np.sort(chosen), len(cells) / len(chosen)
 
-    def _place(self, cells: np.ndarray, comparison: _Comparison) -> np.ndarray:
-        """Positions on the discriminant of the sorted cells of both sides."""
+    def _place(self, first: np.ndarray, second: np.ndarray, comparison: _Comparison) -> tuple[np.ndarray, np.ndarray]:
+        cells = np.sort(np.concatenate([first, second]))
         line, fitted = comparison.line, np.concatenate([comparison.first, comparison.second])
         position = np.empty(len(cells))
         if len(fitted) < len(cells):
@@ -98,4 +108,4 @@ class BoundaryTest:
                 chunk = slice(start, start + MAX_SAMPLE)
                 position[chunk] = self.points.take(cells[chunk], axis=0) @ line.direction + line.offset
         position[cells.searchsorted(fitted)] = line.position
-        return position
+        return cells, position

@@ -7,10 +7,9 @@ import numpy as np
 
 from ..points import group_means
 from ..ward import ward
-from .boundary import BoundaryTest
+from .boundary import LEVEL, BoundaryTest
+from .groups import members
 
-#: The level at which a boundary holds up a merge: the default `alpha`.
-LEVEL = 0.05
 _SPREAD_SAMPLE = 200
 
 
@@ -25,14 +24,7 @@ class Joined(NamedTuple):
     neighbours: list[tuple[int, int]]
 
 
-def members(group: np.ndarray) -> list[np.ndarray]:
-    """The sorted cells of each group `0 .. m - 1`. Cells of group -1 are left out."""
-    counts = np.bincount(group + 1)
-    narrow = (group + 1).astype(np.min_scalar_type(len(counts)))  # narrow integers sort in linear time
-    return np.split(np.argsort(narrow, kind="stable"), counts.cumsum()[:-1])[1:]
-
-
-def join(test: BoundaryTest, group: np.ndarray) -> Joined:
+def join(test: BoundaryTest, group: np.ndarray, level: float = LEVEL) -> Joined:
     """Merge neighbouring groups, cheapest first, until a boundary parts each cluster from its neighbours."""
     state = _Agglomeration(test, group)
     while True:
@@ -44,7 +36,7 @@ def join(test: BoundaryTest, group: np.ndarray) -> Joined:
         pairs.update(pair for node in nodes.tolist() for pair in state.pairs_of(node))
         if pairs <= state.parted:
             break
-        state.merge_from(pairs)
+        state.merge_from(pairs, level)
 
     ids = np.r_[nodes, state.n_nodes : state.n_nodes + len(top)]
     return Joined(
@@ -88,14 +80,14 @@ class _Agglomeration:
             partners.append((np.abs(sample @ steps.T).sum(axis=0) / squared).argmax())
         return {(min(node, other), max(node, other)) for other in others[partners].tolist()}
 
-    def merge_from(self, pairs: set[tuple[int, int]]) -> None:
+    def merge_from(self, pairs: set[tuple[int, int]], level: float) -> None:
         """Work through `pairs`, and through those that each merge gives rise to."""
         queue = sorted((self._height(*pair), pair) for pair in pairs)
         while queue:
             height, pair = heapq.heappop(queue)
             changed = [node for node in pair if self.alive[node]]
             if len(changed) == 2:
-                if pair in self.parted or self.test.pvalue(self.cells[pair[0]], self.cells[pair[1]]) <= LEVEL:
+                if pair in self.parted or self.test.pvalue(self.cells[pair[0]], self.cells[pair[1]]) <= level:
                     self.parted.add(pair)
                     continue
                 changed = [self._merge(*pair, height)]

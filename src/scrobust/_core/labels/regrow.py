@@ -1,4 +1,4 @@
-"""A tree over the cells again, in which every piece is a node."""
+"""A tree over the cells again, in which every group is a node."""
 
 import numpy as np
 
@@ -7,19 +7,20 @@ from ..parallel import run_tasks
 from ..points import group_means
 from ..tree import Tree
 from ..ward import ward
-from .joining import Joined, members
+from .groups import members
+from .joining import Joined
 
-#: Merges at the top of a piece that are made anew. Those below are taken from the first tree.
+#: Merges at the top of a group that are made anew. Those below are taken from the first tree.
 FRESH_MERGES = 255
 _THREADED_CELLS = 50_000
 
 
-def regrow(points: np.ndarray, tree: Tree, trunk: int, piece: np.ndarray, joined: Joined, n_jobs: int) -> Tree:
-    """Replace all below `trunk` by a tree in each piece and by `joined` above them. Heights are left unsorted."""
+def regrow(points: np.ndarray, tree: Tree, trunk: int, group: np.ndarray, joined: Joined, n_jobs: int) -> Tree:
+    """Replace all below `trunk` by a tree in each group and by `joined` above them. Heights are left unsorted."""
     n = tree.n_leaves
     merge_at = np.zeros(n, int)  # the row that joins each place in the leaf order to the one before
     merge_at[tree.start[tree.children[:, 1]]] = np.arange(n - 1)
-    places = members(piece[tree.order])
+    places = members(group[tree.order])
     tasks = ((points, tree, merge_at, one) for one in places)
     n_jobs = n_jobs if n >= _THREADED_CELLS else 1
     subtrees = list(run_tasks(_subtree, tasks, total=len(places), n_jobs=n_jobs, label="Refining the tree", local=True))

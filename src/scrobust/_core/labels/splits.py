@@ -5,9 +5,8 @@ import numpy as np
 from ..cut import splittable
 from ..parallel import run_tasks, serial_blas
 from ..tree import Tree
-from .boundary import BoundaryTest
+from .boundary import BoundaryTest, n_tests
 from .screen import quick_z
-from .valley import N_WINDOWS
 
 #: A merge of cells with a side under this share of them all gets the full test only if a quick look is promising.
 ALWAYS_TESTED = 0.02
@@ -43,7 +42,7 @@ def _test_nodes(test: BoundaryTest, tree: Tree, order: np.ndarray, nodes: np.nda
     small = ~in_full
     # Promising means half the log-likelihood ratio, z^2 / 2, that it takes to outweigh the adjustment.
     share = size[small].sum(axis=1) / len(order)
-    in_full[small] = quick_z(test.points, order, start[small], size[small]) ** 2 >= np.log(N_WINDOWS / share**2)
+    in_full[small] = quick_z(test.points, order, start[small], size[small]) ** 2 >= np.log(n_tests(share))
     pvalues = np.ones(len(nodes))
     pvalues[in_full] = [test.pvalue(tree.cells(first), tree.cells(second)) for first, second in children[in_full]]
     return pvalues

@@ -7,12 +7,12 @@ import numpy as np
 from ..cut import splittable
 from ..parallel import serial_blas
 from ..tree import Tree, sorted_linkage
+from .borders import move_borders, search_again
 from .boundary import MIN_SIZE, BoundaryTest
+from .groups import numbered
 from .joining import join
-from .pieces import cut_into_pieces, move_borders, split_further
+from .pieces import HINT, cut_inside, cut_into_pieces
 from .regrow import regrow
-
-BORDER_ROUNDS = 2
 
 
 def default_tree(
@@ -29,15 +29,12 @@ def default_tree(
 
     with serial_blas():
         piece = cut_into_pieces(test, tree, trunk, n_jobs)
-        joined = join(test, piece)
-        for _ in range(BORDER_ROUNDS):
-            moved = move_borders(test, piece, joined)
-            if np.array_equal(moved, piece):
-                break
-            piece, joined = moved, join(test, moved)
-        tree = regrow(test.points, tree, trunk, piece, joined, n_jobs)
-        # A boundary left inside a piece would, when cut, also part all that joined the piece later.
-        if (finer := split_further(test, tree, trunk, piece, n_jobs)) is not None:
+        group = move_borders(test, join(test, piece, HINT))
+        group = move_borders(test, join(test, group))
+        group = numbered(search_again(test, join(test, group).clusters, piece), len(points))
+        tree = regrow(test.points, tree, trunk, group, join(test, group), n_jobs)
+        # A boundary left inside a group would, when cut, also part all that joined above it.
+        if (finer := cut_inside(test, tree, trunk, group, n_jobs)) is not None:
             tree = regrow(test.points, tree, trunk, finer, join(test, finer), n_jobs)
     return sorted_linkage(tree.children, tree.linkage[:, 2])
 
