@@ -34,7 +34,7 @@ def test_names_do_not_overlap(scored):
     scored.rename_categories("robustness", [f"cell type {index}" for index in range(14)])
     for ax in sr.pl.robustness(scored, show=False):
         ax.figure.draw_without_rendering()
-        boxes = [Text.get_window_extent(text) for text in ax.texts]
+        boxes = [text.get_window_extent() for text in ax.texts]
         assert len(boxes) == 14
         assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
 

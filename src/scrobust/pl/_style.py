@@ -7,7 +7,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
+from matplotlib.transforms import ScaledTranslation
 from matplotlib.typing import ColorType
 
 _Drawn = TypeVar("_Drawn")
@@ -23,6 +25,12 @@ GREY = "#999999"
 INK = "#222222"
 
 LABEL_SIZE = 8
+
+# Spots for a name around its point, in degrees and typographic points, the preferred ones first.
+_ANGLES = (45, 135, -45, -135, 90, -90, 0, 180, 22, 158, -22, -158, 68, 112, -68, -112)
+_RADII = range(8, 120, 6)
+_CLEARANCE = 10  # a name this close to another point could be taken for that point's
+_CROWDING = 20  # how much further a name goes to avoid that
 
 
 def literal(text: object) -> str:
@@ -59,19 +67,16 @@ def place_labels(ax: Axes, xy: np.ndarray, texts: Sequence[object], colors: Sequ
     figure.draw_without_rendering()
     point = figure.dpi / 72
     frame = ax.get_window_extent().extents
-    anchors = ax.transData.transform(np.reshape(xy, (-1, 2)))
+    xy = np.reshape(xy, (-1, 2))
+    anchors = ax.transData.transform(xy)
     taken = [np.r_[anchor - 4 * point, anchor + 4 * point] for anchor in anchors]
     if (legend := ax.get_legend()) is not None:
         taken.append(legend.get_window_extent().extents)
-    angles = np.radians([45, 135, -45, -135, 90, -90, 0, 180, 22, 158, -22, -158, 68, 112, -68, -112])
-    radii = np.arange(7, 120, 6)
-    reach = np.repeat(radii, len(angles))[:, None]
-    directions = np.tile(np.c_[np.cos(angles), np.sin(angles)], (len(radii), 1))
 
-    for index, (anchor, text) in enumerate(zip(anchors, texts, strict=True)):
+    for index, text in enumerate(texts):
         label = ax.annotate(
             literal(text),
-            tuple(np.reshape(xy, (-1, 2))[index]),
+            tuple(xy[index]),
             xytext=(0, 0),
             textcoords="offset points",
             ha="center",
@@ -79,23 +84,35 @@ def place_labels(ax: Axes, xy: np.ndarray, texts: Sequence[object], colors: Sequ
             fontsize=LABEL_SIZE,
             color=INK if colors is None else _readable(colors[index]),
             path_effects=[withStroke(linewidth=2, foreground="white")],
-            arrowprops={"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3},
             zorder=10,
+            in_layout=False,
         )
-        label.set_in_layout(False)
-        half = np.array(label.get_window_extent().size) / 2 + 1.5 * point
-        offsets = directions * reach * point + np.clip(directions * 1.5, -1, 1) * half
-        boxes = np.hstack([anchor + offsets - half, anchor + offsets + half])
-        others = np.array(taken)[:, None]
-        overlaps = ((boxes[:, :2] < others[..., 2:]) & (boxes[:, 2:] > others[..., :2])).all(axis=2).any(axis=0)
-        free = np.flatnonzero(~overlaps & (boxes[:, :2] >= frame[:2]).all(1) & (boxes[:, 2:] <= frame[2:]).all(1))
-        if len(free):
-            label.xyann = tuple(offsets[free[0]] / point)
-            taken.append(boxes[free[0]])
-            assert label.arrow_patch is not None
-            label.arrow_patch.set_visible(free[0] >= len(angles))  # a name right beside its point needs no line
-        else:
+        half = np.array(label.get_window_extent().size) / 2 + point
+        offset = _best_offset(index, anchors, half, np.array(taken), frame, point)
+        if offset is None:
             label.remove()
+            continue
+        label.xyann = tuple(offset / point)
+        taken.append(np.r_[anchors[index] + offset - half, anchors[index] + offset + half])
+        x, y = np.clip(0, offset - half, offset + half) / figure.dpi
+        inches_from_point = figure.dpi_scale_trans + ScaledTranslation(xy[index, 0], xy[index, 1], ax.transData)
+        ax.add_artist(Line2D([0, x], [0, y], color=label.get_color(), linewidth=0.5, transform=inches_from_point))
+
+
+def _best_offset(
+    index: int, anchors: np.ndarray, half: np.ndarray, taken: np.ndarray, frame: np.ndarray, point: float
+) -> np.ndarray | None:
+    """Where to centre a box of size `2 * half`, in pixels from its anchor: near it, but not near other anchors."""
+    angles, radii = (grid.ravel() for grid in np.meshgrid(np.radians(_ANGLES), _RADII))
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    offsets = directions * radii[:, None] * point + np.clip(directions * 1.5, -1, 1) * half
+    low, high = anchors[index] + offsets - half, anchors[index] + offsets + half
+    overlaps = ((low < taken[:, None, 2:]) & (high > taken[:, None, :2])).all(axis=2).any(axis=0)
+    free = ~overlaps & (low >= frame[:2]).all(axis=1) & (high <= frame[2:]).all(axis=1)
+    others = np.delete(anchors, index, axis=0)[:, None]
+    to_others = np.linalg.norm(np.clip(others, low, high) - others, axis=2).min(axis=0, initial=np.inf) / point
+    cost = radii + _CROWDING * (to_others < _CLEARANCE)
+    return offsets[np.where(free, cost, np.inf).argmin()] if free.any() else None
 
 
 def _readable(color: ColorType) -> tuple[float, float, float]:

@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+
+from .._files import whole_or_nothing
 
 FORMAT_VERSION = 1
 PACKAGED = Path(__file__).parent / "data" / "reference.zip"
@@ -14,15 +15,9 @@ PACKAGED = Path(__file__).parent / "data" / "reference.zip"
 
 def write_parts(path: str | PathLike[str], parts: Mapping[str, Any]) -> None:
     """Write each part as `<name>.json`. The file appears whole or not at all, and equal parts give equal bytes."""
-    path = Path(path)
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save {path}: the folder {path.parent} does not exist.")
-    with TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder) / path.name
-        with ZipFile(draft, "w") as archive:
-            for name, part in {"format": {"format_version": FORMAT_VERSION}, **parts}.items():
-                archive.writestr(ZipInfo(f"{name}.json"), json.dumps(part, allow_nan=False), ZIP_DEFLATED)
-        draft.replace(path)
+    with whole_or_nothing(Path(path)) as draft, ZipFile(draft, "w") as archive:
+        for name, part in {"format": {"format_version": FORMAT_VERSION}, **parts}.items():
+            archive.writestr(ZipInfo(f"{name}.json"), json.dumps(part, allow_nan=False), ZIP_DEFLATED)
 
 
 def read_parts(path: str | PathLike[str], *names: str) -> list[Any]:

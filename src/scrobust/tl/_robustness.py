@@ -25,7 +25,7 @@ from .._store.matrix import choose_matrix
 from .._store.target import check_writable, target
 from ._selection import Selection, cluster_names, context, select
 
-logger = logging.getLogger("scrobust")
+logger = logging.getLogger(__name__)
 
 
 def robustness(

@@ -1,4 +1,4 @@
-"""Redraw the manual's robustness figures from scanpy's bundled PBMC data."""
+"""Redraw the manual's figures, from scanpy's bundled PBMC data and the packaged reference."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 
 
 def save(name: str) -> None:
-    plt.savefig(FIGURES / f"{name}.png", dpi=110)
+    plt.savefig(FIGURES / f"{name}.png", dpi=100, pil_kwargs={"optimize": True})
     plt.close()
 
 
@@ -31,3 +31,10 @@ if __name__ == "__main__":
     sr.tl.robustness(adata, "leiden")
     sr.pl.audit(adata, show=False)
     save("audit")
+
+    sc.tl.rank_genes_groups(adata, "bulk_labels", method="wilcoxon")
+    sr.tl.stemness_index(adata)
+    sr.pl.stemness(adata, show=False)
+    save("stemness")
+    sr.pl.module_map(color="cell_type", show=False)
+    save("module_map")
