@@ -8,6 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.typing import ColorType
 
 from .._arguments import Seed, check_choice, check_count
+from .._store import palette
 from ..smap import Reference
 from ..smap._patterns import STEMNESS
 from ._stemness import short_name
@@ -99,7 +100,6 @@ def module_map(
 
 
 def _type_styles(cell_types: pd.Series) -> dict[str, tuple[ColorType, str]]:
-    """The commonest types take tab20's ten strong colours, and the next its ten pale ones."""
-    palette = plt.colormaps["tab20"]
+    """The commonest types take the most distinct colours."""
     ranked = cell_types.value_counts().index
-    return {name: (palette((2 * rank + rank // 10) % 20), name) for rank, name in enumerate(ranked)}
+    return {name: (color, name) for name, color in zip(ranked, palette.colors(len(ranked)), strict=True)}
