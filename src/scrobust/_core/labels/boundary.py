@@ -17,11 +17,13 @@ LEVEL = 0.05
 MAX_SAMPLE = 2000
 #: The part of the expected density that a valley may keep. It rises from `CLEAN` with the two sides' share of all
 #: cells, and reaches `SHALLOWEST` at `MAJOR_SHARE`.
-CLEAN, SHALLOWEST, MAJOR_SHARE = 0.1, 0.6, 0.4
+CLEAN, SHALLOWEST, MAJOR_SHARE = 0.1, 0.6, 0.3
 #: A test may spend its share of the cells to this power of `alpha`. Above 1, the sum over a balanced tree is bounded.
 SPENDING_POWER = 1.5
 #: Times that the border is moved to the middle of the discriminant and tested again.
 RETESTS = 2
+#: Identical cells are a population of their own, not copies of one cell, from either this number or this share.
+PILE_CELLS, PILE_SHARE = 50, 0.05
 
 
 def n_tests(share: Any) -> Any:
@@ -52,9 +54,7 @@ class BoundaryTest:
         self.points = leading_components(points, rng)
         self.min_size = min_size
         self._lot = rng.random(len(points), dtype=np.float32)
-        fingerprint = np.einsum("ij,j->i", points, rng.standard_normal(points.shape[1]))
-        self._is_original = np.zeros(len(points), bool)
-        self._is_original[np.unique(fingerprint, return_index=True)[1]] = True
+        self._counted = _counted(points, rng)
 
     def pvalue(self, first: np.ndarray, second: np.ndarray) -> float:
         """The p-value for a valley between two sets of cells, adjusted for all such tests in a tree.
@@ -82,22 +82,18 @@ class BoundaryTest:
         return None if comparison is None else self._place(first, second, comparison)
 
     def _compare(self, first: np.ndarray, second: np.ndarray) -> _Comparison | None:
+        first, second = first[self._counted[first]], second[self._counted[second]]
         if min(len(first), len(second)) < self.min_size:
             return None
-        (first, first_weight), (second, second_weight) = self._sample(first), self._sample(second)
-        line = fit_discriminant(self.points.take(np.concatenate([first, second]), axis=0), len(first))
-        return None if line is None else _Comparison(line, first, second, first_weight / second_weight)
+        first_sample, second_sample = self._sample(first), self._sample(second)
+        cells = self.points.take(np.concatenate([first_sample, second_sample]), axis=0)
+        if (line := fit_discriminant(cells, len(first_sample))) is None:
+            return None
+        weight_ratio = (len(first) / len(first_sample)) / (len(second) / len(second_sample))
+        return _Comparison(line, first_sample, second_sample, weight_ratio)
 
-    def _sample(self, cells: np.ndarray) -> tuple[np.ndarray, float]:
-        """The cells that stand for `cells`, and for how many each stands.
-
-        Copies of a cell are no evidence of a dense region, so they count once unless the side is little else.
-        """
-        originals = cells[self._is_original[cells]]
-        if len(originals) >= max(self.min_size, MIN_SIZE):
-            cells = originals
-        chosen = cells[self._lot[cells] < MAX_SAMPLE / len(cells)] if len(cells) > MAX_SAMPLE else cells
-        return np.sort(chosen), len(cells) / len(chosen)
+    def _sample(self, cells: np.ndarray) -> np.ndarray:
+        return np.sort(cells[self._lot[cells] < MAX_SAMPLE / len(cells)] if len(cells) > MAX_SAMPLE else cells)
 
     def _place(self, first: np.ndarray, second: np.ndarray, comparison: _Comparison) -> tuple[np.ndarray, np.ndarray]:
         cells = np.sort(np.concatenate([first, second]))
@@ -109,3 +105,12 @@ class BoundaryTest:
                 position[chunk] = self.points.take(cells[chunk], axis=0) @ line.direction + line.offset
         position[cells.searchsorted(fitted)] = line.position
         return cells, position
+
+
+def _counted(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Mask of the cells that count as evidence: one of each set of copies, and all of a pile."""
+    fingerprint = np.einsum("ij,j->i", points, rng.standard_normal(points.shape[1]))  # BLAS may round copies apart
+    _, original, kind, copies = np.unique(fingerprint, return_index=True, return_inverse=True, return_counts=True)
+    counted = copies[kind] >= np.clip(PILE_SHARE * len(points), MIN_SIZE, PILE_CELLS)
+    counted[original] = True
+    return counted

@@ -42,7 +42,7 @@ def join(test: BoundaryTest, group: np.ndarray, level: float = LEVEL) -> Joined:
     return Joined(
         np.concatenate([np.array(state.children, int).reshape(-1, 2), ids[above]]),
         np.r_[state.heights, top[:, 2]],
-        [state.cells[node] for node in nodes],
+        [state.cells[node] for node in nodes.tolist()],
         [(first, second) for first, second in nodes.searchsorted(sorted(pairs)).tolist()],
     )
 

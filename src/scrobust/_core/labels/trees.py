@@ -31,8 +31,11 @@ def default_tree(
         piece = cut_into_pieces(test, tree, trunk, n_jobs)
         group = move_borders(test, join(test, piece, HINT))
         group = move_borders(test, join(test, group))
-        group = numbered(search_again(test, join(test, group).clusters, piece), len(points))
-        tree = regrow(test.points, tree, trunk, group, join(test, group), n_jobs)
+        joined = join(test, group)
+        if len(clusters := search_again(test, joined.clusters, piece)) > len(joined.clusters):
+            group = numbered(clusters, len(points))
+            joined = join(test, group)
+        tree = regrow(test.points, tree, trunk, group, joined, n_jobs)
         # A boundary left inside a group would, when cut, also part all that joined above it.
         if (finer := cut_inside(test, tree, trunk, group, n_jobs)) is not None:
             tree = regrow(test.points, tree, trunk, finer, join(test, finer), n_jobs)
