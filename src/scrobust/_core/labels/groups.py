@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from ..cut import with_ancestors
+from ..tree import Tree
+
 
 def members(group: np.ndarray) -> list[np.ndarray]:
     """The sorted cells of each group `0 .. m - 1`."""
@@ -21,3 +24,11 @@ def numbered(groups: list[np.ndarray], n_cells: int) -> np.ndarray:
 def without_gaps(group: np.ndarray) -> np.ndarray:
     """Renumber the groups that have cells from 0, and keep -1."""
     return np.r_[-1, np.cumsum(np.bincount(group + 1)[1:] > 0) - 1][group + 1]
+
+
+def branches(tree: Tree, trunk: int, merges: np.ndarray, min_size: int) -> np.ndarray:
+    """The groups of `min_size` cells or more into which `trunk` falls when `merges` are undone."""
+    opened = with_ancestors(tree, merges) & tree.within(trunk)
+    nodes = tree.children[opened[tree.n_leaves :]].ravel()
+    nodes = nodes[~opened[nodes] & (tree.size[nodes] >= min_size)]
+    return numbered([tree.cells(node) for node in nodes], len(tree.order))

@@ -8,9 +8,10 @@ import numpy as np
 from ..points import group_means
 from ..ward import ward
 from .boundary import LEVEL, BoundaryTest
+from .discriminant import RIDGE
 from .groups import members
 
-_SPREAD_SAMPLE = 200
+_SPREAD_SAMPLE = 500
 
 
 class Joined(NamedTuple):
@@ -64,7 +65,7 @@ class _Agglomeration:
         self.heights: list[float] = []
 
     def pairs_of(self, node: int) -> set[tuple[int, int]]:
-        """The node with its cheapest partner, and with the cluster that it spreads furthest toward.
+        """The node with its cheapest partner, and with the nearest cluster in units of its own spread.
 
         The cheapest alone can be a rare type, or one that runs alongside, and would keep two halves of a type apart.
         """
@@ -75,9 +76,12 @@ class _Agglomeration:
         steps = self.centre[others] - self.centre[node]
         squared = np.einsum("ij,ij->i", steps, steps)
         partners = [(squared / (1 / self.size[others] + 1 / self.size[node])).argmin()]
-        if len(cells := self.cells[node]) >= self.test.min_size and squared.all():
+        if len(cells := self.cells[node]) >= self.test.min_size:
             sample = self.test.points.take(cells[:: len(cells) // _SPREAD_SAMPLE + 1], axis=0) - self.centre[node]
-            partners.append((np.abs(sample @ steps.T).sum(axis=0) / squared).argmax())
+            scatter = sample.T @ sample
+            if (spread := scatter.trace() / len(sample)) > 0:
+                scatter.flat[:: len(scatter) + 1] += RIDGE * spread
+                partners.append(np.einsum("ij,ij->i", steps @ np.linalg.inv(scatter), steps).argmin())
         return {(min(node, other), max(node, other)) for other in others[partners].tolist()}
 
     def merge_from(self, pairs: set[tuple[int, int]], level: float) -> None:

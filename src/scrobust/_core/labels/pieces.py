@@ -5,11 +5,11 @@ An array named `piece` numbers them from 0 without gaps, and has -1 for cells th
 
 import numpy as np
 
-from ..cut import splittable, with_ancestors
+from ..cut import splittable
 from ..points import group_means, nearest_centre
 from ..tree import Tree
 from .boundary import LEVEL, BoundaryTest
-from .groups import numbered, without_gaps
+from .groups import branches, without_gaps
 from .splits import tree_pvalues
 
 #: The top of the tree is cut into this many pieces, whatever the tests say.
@@ -22,11 +22,9 @@ _VALUES_PER_CHUNK = 2**18
 
 def cut_into_pieces(test: BoundaryTest, tree: Tree, trunk: int, n_jobs: int) -> np.ndarray:
     """Divide the cells under `trunk` at the highest merges and at every hint of a boundary, then by k-means."""
-    lower = splittable(tree, test.min_size)
-    highest = np.flatnonzero(lower)[1 - N_PIECES :]
-    lower[highest] = False
-    hinted = np.flatnonzero(tree_pvalues(test, tree, lower, n_jobs) <= HINT)
-    piece = _branches(tree, trunk, np.r_[highest, hinted], test.min_size)
+    highest = np.flatnonzero(splittable(tree, test.min_size))[1 - N_PIECES :]
+    hinted = np.flatnonzero(tree_pvalues(test, tree, highest, n_jobs) <= HINT)
+    piece = branches(tree, trunk, np.r_[highest, hinted], test.min_size)
 
     cells = np.sort(tree.cells(trunk))
     for _ in range(KMEANS_STEPS):
@@ -40,14 +38,6 @@ def cut_into_pieces(test: BoundaryTest, tree: Tree, trunk: int, n_jobs: int) -> 
 def cut_inside(test: BoundaryTest, tree: Tree, trunk: int, piece: np.ndarray, n_jobs: int) -> np.ndarray | None:
     """Cut the pieces, which are nodes of `tree`, at the boundaries inside them. None if there are none."""
     in_order = piece[tree.order]
-    in_one_piece = in_order[tree.start] == in_order[tree.start + tree.size - 1]
-    found = tree_pvalues(test, tree, in_one_piece & splittable(tree, test.min_size), n_jobs) <= LEVEL
-    return _branches(tree, trunk, np.flatnonzero(found | ~in_one_piece), 1) if found.any() else None
-
-
-def _branches(tree: Tree, trunk: int, merges: np.ndarray, min_size: int) -> np.ndarray:
-    """The pieces of `min_size` cells or more into which `trunk` falls when `merges` are undone."""
-    opened = with_ancestors(tree, merges) & tree.within(trunk)
-    branches = tree.children[opened[tree.n_leaves :]].ravel()
-    branches = branches[~opened[branches] & (tree.size[branches] >= min_size)]
-    return numbered([tree.cells(node) for node in branches], tree.n_leaves)
+    above = np.flatnonzero(in_order[tree.start] != in_order[tree.start + tree.size - 1])
+    found = np.flatnonzero(tree_pvalues(test, tree, above, n_jobs) <= LEVEL)
+    return branches(tree, trunk, np.r_[above, found], 1) if len(found) else None

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from ..cut import splittable
+from ..cut import splittable, with_ancestors
 from ..parallel import run_tasks, serial_blas
 from ..tree import Tree
-from .boundary import BoundaryTest, n_tests
+from .boundary import LEVEL, BoundaryTest, n_tests
+from .groups import branches, numbered
+from .joining import join
 from .screen import quick_z
 
-#: A merge of cells with a side under this share of them all gets the full test only if a quick look is promising.
+#: Merges with this share of all cells on each side get the full test, whatever the quick look says.
 ALWAYS_TESTED = 0.02
 _MERGES_PER_TASK = 2500
 
@@ -19,30 +21,54 @@ def split_pvalues(points: np.ndarray, tree: Tree, *, min_size: int, seed: int, n
     It is NaN at the leaves and where a child has fewer than `min_size` cells.
     """
     with serial_blas():
-        return tree_pvalues(BoundaryTest(points, min_size, seed), tree, splittable(tree, min_size), n_jobs)
-
-
-def tree_pvalues(test: BoundaryTest, tree: Tree, wanted: np.ndarray, n_jobs: int) -> np.ndarray:
-    """P-values of the nodes in the mask `wanted`, and NaN elsewhere."""
-    nodes = np.flatnonzero(wanted)
-    nodes = nodes[np.argsort(tree.start[nodes], kind="stable")]  # neighbours in leaf order share cached cells
-    batches = np.array_split(nodes, len(nodes) // _MERGES_PER_TASK + 1)
-    tasks = ((test, tree, tree.order, batch) for batch in batches)
-    results = run_tasks(_test_nodes, tasks, total=len(batches), n_jobs=n_jobs, label="Testing splits", local=True)
-    pvalues = np.full(tree.n_nodes, np.nan)
-    pvalues[nodes] = np.concatenate(list(results))
+        test = BoundaryTest(points, min_size, seed)
+        pvalues = tree_pvalues(test, tree, np.empty(0, int), n_jobs)
+        if len(found := np.flatnonzero(pvalues <= LEVEL)):
+            pvalues[_bridged(test, tree, found)] = 1
     return pvalues
 
 
-def _test_nodes(test: BoundaryTest, tree: Tree, order: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    children = tree.children[nodes - tree.n_leaves]
-    start, size = tree.start[children], tree.size[children]
-    leaves_are_groups = tree.n_leaves < len(order)
-    in_full = leaves_are_groups | (size.min(axis=1) >= ALWAYS_TESTED * len(order))
-    small = ~in_full
-    # Promising means half the log-likelihood ratio, z^2 / 2, that it takes to outweigh the adjustment.
-    share = size[small].sum(axis=1) / len(order)
-    in_full[small] = quick_z(test.points, order, start[small], size[small]) ** 2 >= np.log(n_tests(share))
-    pvalues = np.ones(len(nodes))
-    pvalues[in_full] = [test.pvalue(tree.cells(first), tree.cells(second)) for first, second in children[in_full]]
-    return pvalues
+def tree_pvalues(test: BoundaryTest, tree: Tree, undone: np.ndarray, n_jobs: int) -> np.ndarray:
+    """P-values of the merges that could be split, other than those already `undone`, and NaN elsewhere.
+
+    Each merge gets a quick look. The full test goes to the promising, the large, and those right below a split.
+    """
+    waiting = splittable(tree, test.min_size)
+    waiting[undone] = False
+    pvalues = np.where(waiting, 1.0, np.nan)
+    due = waiting.copy()
+    if tree.n_leaves == len(test.points):  # a tree over groups is tested in full
+        small = waiting.copy()
+        small[tree.n_leaves :] &= tree.size[tree.children].min(axis=1) < ALWAYS_TESTED * tree.n_leaves
+        due[small] = _promising(test.points, tree, np.flatnonzero(small), n_jobs)
+    while True:
+        for node in np.flatnonzero(due).tolist():
+            pvalues[node] = test.pvalue(*map(tree.cells, tree.children_of(node)))
+        waiting &= ~due
+        opened = with_ancestors(tree, np.r_[undone, np.flatnonzero(pvalues <= LEVEL)])
+        due = waiting & (opened[tree.parent] | (tree.parent < 0))
+        if not due.any():
+            return pvalues
+
+
+def _promising(points: np.ndarray, tree: Tree, nodes: np.ndarray, n_jobs: int) -> np.ndarray:
+    """Whether each merge's log-likelihood ratio, `z^2 / 2`, is half of what would outweigh its adjustment."""
+    in_order = np.argsort(tree.start[nodes], kind="stable")  # neighbours in leaf order share cached cells
+    batches = np.array_split(tree.children[nodes[in_order] - tree.n_leaves], len(nodes) // _MERGES_PER_TASK + 1)
+    tasks = ((points, tree.order, tree.start[children], tree.size[children]) for children in batches)
+    results = run_tasks(quick_z, tasks, total=len(batches), n_jobs=n_jobs, label="Testing splits", local=True)
+    z = np.empty(len(nodes))
+    z[in_order] = np.concatenate(list(results))
+    return z**2 >= np.log(n_tests(tree.size[nodes] / len(points)))
+
+
+def _bridged(test: BoundaryTest, tree: Tree, splits: np.ndarray) -> np.ndarray:
+    """The splits whose sides are joined again by way of other branches.
+
+    Two blocks of one cloud that touch at a corner have a real valley between them, which the other blocks fill.
+    """
+    n_cells = len(test.points)
+    cluster = numbered(join(test, branches(tree, tree.root, splits, test.min_size)).clusters, n_cells)[tree.order] + 1
+    sides = tree.children[splits - tree.n_leaves]
+    main = np.array([np.bincount(cluster[tree.span(side)]).argmax() for side in sides.ravel()]).reshape(-1, 2)
+    return splits[main[:, 0] == main[:, 1]]
