@@ -1,6 +1,7 @@
 """The test for a boundary between two sets of cells."""
 
 import math
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ SPENDING_POWER = 1.5
 RETESTS = 2
 #: Identical cells are a population of their own, not copies of one cell, from either this number or this share.
 PILE_CELLS, PILE_SHARE = 50, 0.05
+_REMEMBERED_FITS = 256
 
 
 def n_tests(share: Any) -> Any:
@@ -55,6 +57,8 @@ class BoundaryTest:
         self.min_size = min_size
         self._lot = rng.random(len(points), dtype=np.float32)
         self._counted = _counted(points, rng)
+        # Clusters that did not change are compared again in every round.
+        self._fit = lru_cache(_REMEMBERED_FITS)(partial(_fit, self.points))
 
     def pvalue(self, first: np.ndarray, second: np.ndarray) -> float:
         """The p-value for a valley between two sets of cells, adjusted for all such tests in a tree.
@@ -86,8 +90,7 @@ class BoundaryTest:
         if min(len(first), len(second)) < self.min_size:
             return None
         first_sample, second_sample = self._sample(first), self._sample(second)
-        cells = self.points.take(np.concatenate([first_sample, second_sample]), axis=0)
-        if (line := fit_discriminant(cells, len(first_sample))) is None:
+        if (line := self._fit(np.concatenate([first_sample, second_sample]).tobytes(), len(first_sample))) is None:
             return None
         weight_ratio = (len(first) / len(first_sample)) / (len(second) / len(second_sample))
         return _Comparison(line, first_sample, second_sample, weight_ratio)
@@ -105,6 +108,10 @@ class BoundaryTest:
                 position[chunk] = self.points.take(cells[chunk], axis=0) @ line.direction + line.offset
         position[cells.searchsorted(fitted)] = line.position
         return cells, position
+
+
+def _fit(points: np.ndarray, cells: bytes, n_first: int) -> Discriminant | None:
+    return fit_discriminant(points.take(np.frombuffer(cells, np.intp), axis=0), n_first)
 
 
 def _counted(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
