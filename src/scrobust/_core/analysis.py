@@ -76,7 +76,9 @@ def _link(points: np.ndarray, name: str, leaf_of_cell: np.ndarray | None, settin
     if len(sizes) == 1:
         return np.empty((0, 4))
     if name == "auto":
-        return labels.group_tree(points.astype(np.float32, copy=False), leaf_of_cell)
+        return labels.group_tree(
+            points.astype(np.float32, copy=False), leaf_of_cell, min_size=settings.min_size, seed=settings.seed
+        )
     return linkage.build(group_means(points, leaf_of_cell, len(sizes)), name, settings, sizes)
 
 
