@@ -15,6 +15,8 @@ from atlas import atlas, seconds
 from scipy.stats import spearmanr
 
 import scrobust as sr
+from scrobust._core.scores import simulated
+from scrobust._core.settings import Settings
 from scrobust._core.tree import Tree
 from scrobust._core.ward import ward
 
@@ -59,12 +61,10 @@ def draw_speed(adata: ad.AnnData) -> None:
     sr.tl.robustness(adata, use_rep="X", linkage="ward")
     tree = Tree.from_linkage(adata.uns["robustness"]["linkage"])
     levels = np.linspace(0, 1.5 * sr.get.robustness_df(adata)["sigma_max"].max(), 40)
-    arguments = {"use_rep": "X", "linkage": tree.linkage, "method": "permutation", "n_draws": 1, "n_null": 1}
-    ours = seconds(lambda: sr.tl.robustness(adata, **arguments), 3)
-    theirs = seconds(lambda: numpy_draw(adata.X.astype(float), tree, levels))
-    print(
-        f"  a whole call with one draw: {ours:.2f} s, a draw in numpy {theirs:.2f} s, {theirs / ours:.1f} times faster"
-    )
+    values = adata.X.astype(float)
+    ours = seconds(lambda: simulated(values, tree, np.arange(tree.root), Settings(n_draws=1)), 3)
+    theirs = seconds(lambda: numpy_draw(values, tree, levels), 3)
+    print(f"  one draw: {ours:.3f} s, numpy {theirs:.2f} s, {theirs / ours:.1f} times faster")
 
 
 def agreement(adata: ad.AnnData, metric: str, linkage: str) -> None:
@@ -74,11 +74,11 @@ def agreement(adata: ad.AnnData, metric: str, linkage: str) -> None:
         large = (table["size"] >= 10) & (table["size"].reindex(table["sibling"]).to_numpy() >= 10)
         return table["sigma_max"][large].to_numpy()
 
-    analytic, simulated = scores(), scores(method="permutation", n_draws=101)
-    error = np.median(np.abs(analytic[simulated > 0] / simulated[simulated > 0] - 1))
+    analytic, drawn = scores(), scores(method="permutation", n_draws=101)
+    error = np.median(np.abs(analytic[drawn > 0] / drawn[drawn > 0] - 1))
     stability = min(spearmanr(analytic, scores(p_threshold=level)).statistic for level in (0.005, 0.01, 0.1))
     print(
-        f"  {metric}, {linkage}: Spearman {spearmanr(analytic, simulated).statistic:.3f}, median error {error:.1%}, "
+        f"  {metric}, {linkage}: Spearman {spearmanr(analytic, drawn).statistic:.3f}, median error {error:.1%}, "
         f"lowest Spearman across p_threshold {stability:.3f} ({len(analytic)} branches)"
     )
 

@@ -132,6 +132,7 @@ POPULATIONS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
     "Even gradient, 15 SD long": lambda rng, n: noise(rng, n, rng.uniform(0, 15, n)),
     "Log-normal axis": lambda rng, n: noise(rng, n, 3 * rng.lognormal(0, 0.7, n)),
     "Uniform rectangle, 2 features": lambda rng, n: rng.random((n, 2)) * [1, 3],
+    "Flat tail, a quarter of the cells over 8 SD": lambda rng, n: noise(rng, n, rng.uniform(-24, 8, n).clip(0)),
     "Ring of radius 3 SD": lambda rng, n: noise(rng, n, *ring(rng, n, 3)),
 }
 

@@ -13,7 +13,7 @@ from simulate import types, uneven
 WINDOWS = [(low, high) for low in range(2, 13) for high in range(low + valley.NARROWEST, 14)]
 
 
-def slow_valley_z(position, weight, max_depth):
+def slow_valley_z(position, weight, max_depth, max_dip):
     edges = (np.arange(valley.N_BINS + 1) - 1.5) / valley.STEPS
     count, mass = np.histogram(position, edges)[0], np.histogram(position, edges, weights=weight / weight.max())[0]
     best = 0.0
@@ -24,7 +24,8 @@ def slow_valley_z(position, weight, max_depth):
         middles = low / 2, (high + valley.N_BINS) / 2
         log_density = np.interp((low + high) / 2, middles, np.log([mass[:low].mean(), mass[high:].mean()]))
         expected, seen = np.exp(log_density) * (high - low), mass[low:high].sum()
-        if seen < max_depth * expected and seen + 0.5 < expected:
+        dips = mass[low:high].mean() < max_dip * min(mass[:low].mean(), mass[high:].mean())
+        if dips and seen < max_depth * expected and seen + 0.5 < expected:
             pull = np.interp((low + high) / 2, middles, [1, 0])
             reference = 1 / (pull**2 / n_left + (1 - pull) ** 2 / n_right)
             observed, exposure = np.array([seen + 0.5, reference]), np.array([expected, reference])
@@ -44,15 +45,15 @@ def test_the_adjustment_counts_every_window():
     assert len(WINDOWS) == valley.N_WINDOWS
 
 
-@pytest.mark.parametrize("max_depth", [0.3, 1.0])
+@pytest.mark.parametrize("limits", [(0.3, np.inf), (1.0, np.inf), (1.0, 0.61)])
 @pytest.mark.parametrize("weight_ratio", [0.2, 1.0, 3.0])
-def test_valley_matches_the_slow_version(rng, weight_ratio, max_depth):
+def test_valley_matches_the_slow_version(rng, weight_ratio, limits):
     found, expected = [], []
     for _ in range(15):
         sizes = rng.integers(5, 200, 2)
         position = rng.normal(np.repeat([0, 1], sizes), np.repeat(rng.uniform(0.05, 0.4, 2), sizes))
-        found.append(valley.valley_z(position, sizes[0], weight_ratio, max_depth))
-        expected.append(slow_valley_z(position, np.repeat([weight_ratio, 1], sizes), max_depth))
+        found.append(valley.valley_z(position, sizes[0], weight_ratio, *limits))
+        expected.append(slow_valley_z(position, np.repeat([weight_ratio, 1], sizes), *limits))
     assert max(expected) > 5
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
@@ -63,7 +64,7 @@ def test_adjusted_z_is_conservative_for_the_hardest_log_concave_densities(rng, n
     def draw():
         return (rng.exponential(1 / slope, n) if slope else rng.uniform(0, 1.5, n)) - 0.25
 
-    z = np.array([valley.valley_z(draw(), 1, 1.0, boundary.SHALLOWEST) for _ in range(2000)])
+    z = np.array([valley.valley_z(draw(), 1, 1.0, boundary.SHALLOWEST, boundary.DIP) for _ in range(2000)])
     assert z.any()
     assert np.mean(norm.sf(z) * valley.N_WINDOWS <= 0.05) <= 0.05
 
@@ -99,7 +100,7 @@ def test_quick_look_matches_the_slow_version(rng):
     position = (np.r_[left, right] - left.mean()) / (right.mean() - left.mean())
     shuffle = rng.permutation(640)
     z = quick_z(points[shuffle], np.argsort(shuffle), np.array([[0, 40]]), np.array([[40, 600]]))
-    assert z[0] == pytest.approx(slow_valley_z(position, np.repeat([1, 3], [40, 200]), 1.0))
+    assert z[0] == pytest.approx(slow_valley_z(position, np.repeat([1, 3], [40, 200]), 1.0, np.inf))
     assert z[0] > 5
 
 
@@ -117,6 +118,14 @@ def test_pvalue_ignores_the_order_of_sides_and_cells(rng):
 def test_a_faint_valley_stays_unsupported_however_many_cells():
     assert pvalue(*types((20_000, 20_000), d=3, distance=2.8)) == 1
     assert pvalue(*types((20_000, 20_000), d=3, distance=4)) < 1e-10
+
+
+def test_a_flat_tail_is_no_boundary(monkeypatch, rng):
+    points = rng.standard_normal((8000, 10))
+    points[:2000, 0] += rng.uniform(0, 8, 2000)
+    assert pvalue(points, points[:, 0] > 3) == 1
+    monkeypatch.setattr(boundary, "DIP", np.inf)
+    assert pvalue(points, points[:, 0] > 3) < 0.05
 
 
 def test_a_small_part_of_the_data_needs_a_deeper_valley():

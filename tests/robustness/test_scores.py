@@ -96,7 +96,7 @@ def test_one_draw_matches_the_literal_experiment(metric, seed):
 def test_both_methods_agree(metric):
     points, _ = types((70, 50, 40, 25, 15), d=40, distance=6)
     analytic, _ = run(points, metric=metric)
-    simulated, _ = run(points, metric=metric, method="permutation", n_draws=41)
+    simulated, _ = run(points, metric=metric, method="permutation", n_draws=201)
     large = (analytic["size"] >= 10) & (analytic["size"].reindex(analytic["sibling"]).to_numpy() >= 10)
     analytic, simulated = analytic[large], simulated[large]
     assert spearmanr(analytic["sigma_max"], simulated["sigma_max"]).statistic > 0.9

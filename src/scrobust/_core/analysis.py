@@ -6,6 +6,7 @@ import numpy as np
 
 from . import labels, limits, linkage, scores
 from .null import Null, homogenized_null
+from .parallel import alongside
 from .points import coordinates, group_means
 from .settings import Settings
 from .tree import Tree
@@ -47,24 +48,24 @@ def analyse(
     if isinstance(permuted, np.ndarray):
         limits.check_permutation(int(tree.size[tree.parent[permuted]].max()), values.shape[1], settings)
 
-    pval_split = labels.split_pvalues(
-        points.astype(np.float32, copy=False),
-        tree,
-        min_size=settings.min_size,
-        seed=settings.seed,
-        n_jobs=settings.n_jobs,
-    )
-    silhouette, sigma_max = scores.analytic(values, points, tree, settings)
-    del points
+    def test_splits() -> np.ndarray:
+        rounded = points.astype(np.float32, copy=False)
+        return labels.split_pvalues(
+            rounded, tree, min_size=settings.min_size, seed=settings.seed, n_jobs=settings.n_jobs
+        )
+
+    with alongside(test_splits, settings.n_jobs) as pvalues:  # mostly serial, so it would leave cores idle
+        silhouette, sigma_max = scores.analytic(values, points, tree, settings)
+        is_plain = isinstance(how, str) and how != "auto" and leaf_of_cell is None
+        null = homogenized_null(values, str(how) if is_plain else "ward_approx", settings, rotate=is_embedding)
+        pval_split = pvalues()
+
     quartiles = None
     if permuted is not False:
         nodes = np.arange(tree.root) if permuted is True else permuted
         quartiles = np.full((2, tree.n_nodes), np.nan)
         quartiles[0, nodes], sigma_max[nodes], quartiles[1, nodes] = scores.simulated(values, tree, nodes, settings)
         quartiles *= unit
-
-    null_linkage = how if isinstance(how, str) and leaf_of_cell is None else "auto"
-    null = homogenized_null(values, null_linkage, settings, rotate=is_embedding)
     null = null._replace(sigma=null.sigma * unit, knot_sigma=null.knot_sigma * unit)
     return ScoredTree(tree, silhouette, sigma_max * unit, pval_split, null, quartiles)
 

@@ -11,8 +11,6 @@ from .settings import Settings
 from .ward import average_of_unit_vectors, ward
 
 NAMES = ("auto", "ward", "ward_approx", "average", "complete")
-#: `"auto"` uses exact Ward up to this many cells, and the block-wise tree above.
-EXACT_CELLS = 10_000
 
 _DISTANCES_PER_TASK = 2**20
 
@@ -22,7 +20,7 @@ def build(points: np.ndarray, name: str, settings: Settings, sizes: np.ndarray |
     if name == "auto":
         return default_tree(
             points.astype(np.float32, copy=False),
-            lambda part: ward_for_size(part, settings),
+            lambda part: build(part, "ward_approx", settings),
             min_size=settings.min_size,
             seed=settings.seed,
             n_jobs=settings.n_jobs,
@@ -32,10 +30,6 @@ def build(points: np.ndarray, name: str, settings: Settings, sizes: np.ndarray |
     if needs_all_distances(name, settings):
         return _from_all_distances(points, name, settings)
     return (average_of_unit_vectors if name == "average" else ward)(points, sizes, n_jobs=settings.n_jobs)
-
-
-def ward_for_size(points: np.ndarray, settings: Settings) -> np.ndarray:
-    return build(points, "ward" if len(points) <= EXACT_CELLS else "ward_approx", settings)
 
 
 def needs_all_distances(name: str, settings: Settings) -> bool:

@@ -79,10 +79,7 @@ def _replicate(
         values[constant] = 0
         values[constant, rng.integers(values.shape[1], size=len(constant))] = np.finfo(np.float32).eps
     points = coordinates(values, settings.metric)
-    if linkage_name == "auto":
-        tree = Tree.from_linkage(linkage.ward_for_size(points, settings))
-    else:
-        tree = Tree.from_linkage(linkage.build(points, linkage_name, settings))
+    tree = Tree.from_linkage(linkage.build(points, linkage_name, settings))
     merges = slice(tree.n_leaves, tree.root)
     return tree.size[merges], closed_form(values, points, tree, settings)[merges]
 

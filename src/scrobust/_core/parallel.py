@@ -2,8 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from enum import IntEnum, auto
 from functools import cache
@@ -113,6 +113,20 @@ def run_tasks(
             for result in results:
                 bar.update()
                 yield result
+        finally:
+            batch.stop()
+
+
+@contextmanager
+def alongside(function: Callable[[], _Result], n_jobs: int) -> Iterator[Callable[[], _Result]]:
+    """Run `function` on a thread of its own during the block, and yield what waits for its result."""
+    if n_jobs == 1:
+        yield function
+        return
+    batch = _Batch()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield pool.submit(batch.call, function, ()).result
         finally:
             batch.stop()
 

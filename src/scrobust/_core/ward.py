@@ -21,8 +21,8 @@ from .tree import sorted_linkage
 _TILE_ROWS, _TILE_COLUMNS = 192, 1024  # a tile of products stays in the L2 cache
 _RUN = 64  # columns screened together before any is looked at alone
 _PRODUCTS_PER_TASK = 400_000_000  # multiply-adds that repay handing work to a thread
-_MIN_SEARCHES = 24
-_SEARCHES_PER_MERGE = 8
+_MIN_SEARCHES = 32
+_SEARCHES_PER_MERGE = 3
 
 
 class _Clusters(NamedTuple):

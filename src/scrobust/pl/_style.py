@@ -66,7 +66,7 @@ def place_labels(ax: Axes, xy: np.ndarray, texts: Sequence[object], colors: Sequ
     assert figure is not None
     figure.draw_without_rendering()
     point = figure.dpi / 72
-    frame = ax.get_window_extent().extents
+    frame = np.array(ax.get_window_extent().extents)
     xy = np.reshape(xy, (-1, 2))
     anchors = ax.transData.transform(xy)
     taken = [np.r_[anchor - 4 * point, anchor + 4 * point] for anchor in anchors]
@@ -95,8 +95,9 @@ def place_labels(ax: Axes, xy: np.ndarray, texts: Sequence[object], colors: Sequ
         label.xyann = tuple(offset / point)
         taken.append(np.r_[anchors[index] + offset - half, anchors[index] + offset + half])
         x, y = np.clip(0, offset - half, offset + half) / figure.dpi
-        inches_from_point = figure.dpi_scale_trans + ScaledTranslation(xy[index, 0], xy[index, 1], ax.transData)
-        ax.add_artist(Line2D([0, x], [0, y], color=label.get_color(), linewidth=0.5, transform=inches_from_point))
+        to_point = ScaledTranslation(xy[index, 0], xy[index, 1], ax.transData)  # type: ignore[arg-type]
+        inches = figure.dpi_scale_trans + to_point
+        ax.add_artist(Line2D([0, x], [0, y], color=label.get_color(), linewidth=0.5, transform=inches))
 
 
 def _best_offset(

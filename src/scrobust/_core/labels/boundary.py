@@ -19,6 +19,9 @@ MAX_SAMPLE = 2000
 #: The part of the expected density that a valley may keep. It rises from `CLEAN` with the two sides' share of all
 #: cells, and reaches `SHALLOWEST` at `MAJOR_SHARE`.
 CLEAN, SHALLOWEST, MAJOR_SHARE = 0.1, 0.6, 0.3
+#: The part of its lower flank's density that a valley may keep. A flat tail of cycling cells breaks log-concavity too,
+#: but does not dip.
+DIP = 0.8
 #: A test may spend its share of the cells to this power of `alpha`. Above 1, the sum over a balanced tree is bounded.
 SPENDING_POWER = 1.5
 #: Times that the border is moved to the middle of the discriminant and tested again.
@@ -73,7 +76,7 @@ class BoundaryTest:
             if (comparison := self._compare(first, second)) is None:
                 return 1.0
             position, n_first = comparison.line.position, len(comparison.first)
-            z = valley_z(position, n_first, comparison.weight_ratio, max_depth)
+            z = valley_z(position, n_first, comparison.weight_ratio, max_depth, DIP)
             pvalue = max(pvalue, math.erfc(z / math.sqrt(2)) / 2 * n_tests(share))
             if pvalue >= 1 or not retests_left or position[:n_first].max() <= 0.5 <= position[n_first:].min():
                 break

@@ -51,5 +51,5 @@ def quick_z(points: np.ndarray, order: np.ndarray, start: np.ndarray, size: np.n
         if second_centre > first_centre:
             for i in range(n_first + n_second):
                 position[i] = (position[i] - first_centre) / (second_centre - first_centre)
-            z[merge] = valley_z(position[: n_first + n_second], n_first, first_stride / second_stride, 1.0)
+            z[merge] = valley_z(position[: n_first + n_second], n_first, first_stride / second_stride, 1.0, np.inf)
     return z

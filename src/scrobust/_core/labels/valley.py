@@ -16,12 +16,13 @@ N_WINDOWS = (STEPS - NARROWEST) * (STEPS - NARROWEST + 1) // 2
 
 
 @kernel
-def valley_z(position: np.ndarray, n_first: int, weight_ratio: float, max_depth: float) -> float:
+def valley_z(position: np.ndarray, n_first: int, weight_ratio: float, max_depth: float, max_dip: float) -> float:
     """The largest z-score for a window that holds fewer cells than a log-concave density would put there.
 
     `position` is 0 at the centre of the first `n_first` cells and 1 at the centre of the rest. Each of the first
     stands for `weight_ratio` times as many cells as each of the rest. A window's flanks are all bins on either side
-    of it, and it counts only if its density is at most `max_depth` times their geometric interpolation.
+    of it. It counts only if its density is below `max_depth` times their geometric interpolation, and below `max_dip`
+    times the lower of them.
     """
     # Running totals, where a cell of the more thinly sampled side has a mass of 1.
     count, mass = np.zeros(N_BINS + 1), np.zeros(N_BINS + 1)
@@ -45,7 +46,7 @@ def valley_z(position: np.ndarray, n_first: int, weight_ratio: float, max_depth:
             left, right = mass[low] / low, (mass[N_BINS] - mass[high]) / (N_BINS - high)
             pull = (N_BINS - low) / (N_BINS + width)  # of the left flank: more, the nearer its middle is
             expected = width * right * math.exp(pull * math.log(left / right))
-            if seen >= max_depth * expected:
+            if seen >= max_depth * expected or seen >= max_dip * width * min(left, right):
                 continue
             seen = seen + 0.5 if seen + 0.5 < expected else expected  # continuity correction
             # `expected` is as precise as a Poisson count of this size, so compare the two as a binomial.
