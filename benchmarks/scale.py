@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import anndata as ad
+import numpy as np
 import scanpy as sc
 from atlas import RARE, atlas, seconds
 from sklearn.metrics import adjusted_rand_score
@@ -71,14 +72,18 @@ def beside_leiden(sizes: list[int]) -> None:
         previous = ours
 
 
-def blockwise_accuracy(files: list[Path]) -> None:
+def blockwise_accuracy(files: list[Path], repeats: int = 20) -> None:
+    """Ward's tree is chaotic, so the two are also compared on average, with 1% of the cells dropped at random."""
     cases = {"20,000 simulated cells": (atlas(20_000, seed=1), "type")}
     cases |= {path.stem: (ad.read_h5ad(path), "label") for path in files}
     for name, (adata, truth) in cases.items():
+        rng = np.random.default_rng(0)
+        samples = [adata, *(adata[rng.random(adata.n_obs) > 0.01].copy() for _ in range(repeats))]
         for linkage in "ward", "ward_approx":
-            sr.tl.robustness(adata, linkage=linkage, key_added=linkage)
-        exact, approximate = (adjusted_rand_score(adata.obs[truth], adata.obs[key]) for key in ("ward", "ward_approx"))
-        print(f"ARI on {name}: ward {exact:.3f}, ward_approx {approximate:.3f}")
+            for sample in samples:
+                sr.tl.robustness(sample, linkage=linkage)
+            whole, *rest = (adjusted_rand_score(sample.obs[truth], sample.obs["robustness"]) for sample in samples)
+            print(f"ARI on {name}, {linkage}: {whole:.3f}; resampled {np.mean(rest):.3f}, SD {np.std(rest):.3f}")
 
 
 def start_up() -> None:
