@@ -51,7 +51,7 @@ def homogenized_null(values: np.ndarray, linkage_name: str, settings: Settings, 
     n_jobs = 1 if in_turn else settings.n_jobs
     replicates = run_tasks(_replicate, tasks, total=settings.n_null, n_jobs=n_jobs, label="Homogenizing")
     size, sigma = map(np.concatenate, zip(*replicates, strict=True))
-    return summarise(size, sigma, len(values))
+    return _summarise(size, sigma, settings.null_cells, len(values))
 
 
 def homogenize(values: np.ndarray, rng: np.random.Generator, *, rotate: bool) -> np.ndarray:
@@ -84,7 +84,7 @@ def _replicate(
     return tree.size[merges], closed_form(values, points, tree, settings)[merges]
 
 
-def summarise(size: np.ndarray, sigma: np.ndarray, n_cells: int) -> Null:
+def _summarise(size: np.ndarray, sigma: np.ndarray, n_sampled: int, n_cells: int) -> Null:
     """Take a high quantile within each doubling of size, and draw a smooth, rising curve through those to `n_cells`."""
     bins = np.log2(size).astype(int)
     log_sizes, quantiles, kept = [], [], []
@@ -98,4 +98,4 @@ def summarise(size: np.ndarray, sigma: np.ndarray, n_cells: int) -> Null:
     knots = np.geomspace(2, n_cells, _KNOTS)
     fitted = np.maximum.accumulate(np.polyval(curve, np.log(np.minimum(knots, size.max()))).clip(0))
     shown = np.concatenate(kept)
-    return Null(size[shown], sigma[shown], knots, fitted * np.maximum(knots / size.max(), 1) ** _GROWTH)
+    return Null(size[shown], sigma[shown], knots, fitted * np.maximum(knots / n_sampled, 1) ** _GROWTH)

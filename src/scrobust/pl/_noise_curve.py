@@ -105,11 +105,12 @@ def _draw(ax: Axes, current: Current, node: int, curve: Curve) -> None:
     ax.fill_between(curve.sigma, curve.low, curve.high, color=VERMILLION, alpha=0.3, linewidth=0, label=band)
     if np.isfinite(curve.score):
         ax.axvline(curve.score, color=INK, linestyle="--", linewidth=0.8, label=r"$\sigma_\mathrm{max}$")
-    # The curves meet orders of magnitude below where they start.
-    ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(max(curve.high.min(), 1e-5))))
-    ax.set_ylim(top=3 * max(curve.silhouette.max(), curve.high.max(), 1e-5))
-    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    ax.set(xlabel=rf"Noise $\sigma$ ({noise_units(current)})", ylabel="Silhouette (symmetric log scale)")
+    ax.set(xlabel=rf"Noise $\sigma$ ({noise_units(current)})", ylabel="Silhouette")
+    linear_range = 10 ** np.ceil(np.log10(max(curve.high.min(), 1e-5)))
+    if curve.silhouette.max() > 3 * linear_range:  # the curves meet orders of magnitude below where they start
+        ax.set_yscale("symlog", linthresh=linear_range)
+        ax.set(ylim=(None, 3 * curve.silhouette.max()), ylabel="Silhouette (symmetric log scale)")
+        ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
     nodes, names, _ = current.units()
     name = dict(zip(nodes.tolist(), names, strict=True)).get(node) or f"Node {node}"

@@ -24,7 +24,8 @@ def robustness(
 ) -> Axes | Sequence[Axes] | None:
     """Silhouette and `sigma_max` against size for every node, with the null and the clusters (Kanter et al. 2019).
 
-    Small nodes reach high silhouettes by chance, but not high scores. Real clusters stand above the null.
+    Small nodes reach high silhouettes by chance, but not high scores. A cluster above the null is
+    far from its sibling; one below it has a boundary, but a close or tighter sibling.
 
     Parameters
     ----------
@@ -96,4 +97,12 @@ def _draw_null(ax: Axes, current: Current) -> None:
         "Homogenized data": crosses,
         "Their upper envelope": envelope,
     }
-    ax.legend(list(entries.values()), list(entries), loc="upper left", fontsize=LABEL_SIZE, frameon=False)
+    ax.legend(
+        list(entries.values()),
+        list(entries),
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=2,
+        fontsize=LABEL_SIZE,
+        frameon=False,
+    )
