@@ -168,6 +168,14 @@ def test_identical_cells_are_one_cluster_with_no_score(method):
     assert set(adata.obs["robustness"]) == {"0"}
 
 
+@pytest.mark.parametrize("value", [1e4, 1e9])
+def test_one_wild_cell_hides_no_cluster(value):
+    points, truth = types()
+    adata = as_adata(np.vstack([points, np.full(12, value)]))
+    sr.tl.robustness(adata)
+    assert same_partition(adata.obs["robustness"].iloc[:-1], truth)
+
+
 def test_duplicate_cells_share_a_label():
     points, truth = types()
     adata = as_adata(np.vstack([points, points]))

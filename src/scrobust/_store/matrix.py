@@ -13,6 +13,7 @@ from .chunks import dense_chunks
 
 _PCA_KEYS = ("X_pca", "pca")
 _LARGEST_LOG_VALUE = 50  # log2 of counts per million stays under 20, and qPCR cycles under 45
+_ORIGIN_CELLS = 255
 _FLOAT64_VALUES = 2**21  # larger inputs are held in float32
 
 
@@ -60,10 +61,10 @@ class Matrix:
         """Check and load the sorted `rows`. Under Euclidean distance they are centred, which spares float32."""
         limits.check_matrix(len(rows), len(self.columns))
         source = self.source
-        total, low, high = np.zeros(len(self.columns)), np.inf, -np.inf
+        sample, stride, low, high = [], -(-len(rows) // _ORIGIN_CELLS), np.inf, -np.inf
         for offset, chunk in dense_chunks(source, rows, self.columns):
             self._check_numbers(chunk, rows[offset:])
-            total += chunk.sum(axis=0, dtype=float)
+            sample.append(chunk[-offset % stride :: stride].astype(float))
             low, high = min(low, float(chunk.min())), max(high, float(chunk.max()))
         if self.is_fallback and low >= 0 and high > _LARGEST_LOG_VALUE:
             raise ValueError(
@@ -72,8 +73,8 @@ class Matrix:
             )
 
         unit = 2.0 ** np.frexp(high - low)[1]
-        # Rounding the mean hides the order in which a container's chunks were summed.
-        origin = np.round(total / len(rows) / unit * 2**20) / 2**20 * unit if metric == "euclidean" else 0.0
+        # One far outlier would drag a mean away from all other cells, and cost them their precision.
+        origin = np.median(np.concatenate(sample), axis=0) if metric == "euclidean" else 0.0
         shape = len(rows), len(self.columns)
         array = np.empty(shape, float if shape[0] * shape[1] <= _FLOAT64_VALUES else np.float32)
         for offset, chunk in dense_chunks(source, rows, self.columns):

@@ -45,7 +45,8 @@ def relabel(
     n_clusters
         Make this many clusters, using supported splits first, from the top of the tree down.
     nodes
-        Make each of these node ids or cluster names one cluster. The labels elsewhere keep their present borders.
+        Make each of these node ids or cluster names one cluster. The labels elsewhere keep their present borders,
+        but the rest of a cluster that holds such a node falls into the branches beside it.
     key
         The stored result; needed only when there are several and none is `"robustness"`.
     key_added
