@@ -33,7 +33,7 @@ def sigma_max(
         )
     # A task is either a large merge, or all merges within one small subtree.
     tops = tree.frontier(_TASK_CELLS)
-    owner = tops[np.searchsorted(tree.start[tops], tree.start[merges], side="right") - 1]
+    owner = tops[tree.locate(merges, tops)]
     owner = np.where(tree.size[merges] > _TASK_CELLS, merges, owner)
     tops, counts = np.unique(owner, return_counts=True)
     merges = merges[np.argsort(owner, kind="stable")]

@@ -32,6 +32,12 @@ def with_ancestors(tree: Tree, merges: np.ndarray) -> np.ndarray:
     return borders[tree.start + tree.size - 1] > borders[tree.start]
 
 
+def ancestors(tree: Tree, nodes: np.ndarray) -> np.ndarray:
+    """Mask of the merges that lie strictly above any of `nodes`."""
+    parents = tree.parent[nodes]
+    return with_ancestors(tree, parents[parents >= 0])
+
+
 def supported(tree: Tree, pval_split: np.ndarray, alpha: float, min_size: int) -> np.ndarray:
     return with_ancestors(tree, np.flatnonzero((pval_split <= alpha) & splittable(tree, min_size)))
 
@@ -65,8 +71,7 @@ def by_score(tree: Tree, sigma: np.ndarray, min_sigma: float, min_size: int) -> 
 
 def around(tree: Tree, chosen: np.ndarray, current: np.ndarray) -> np.ndarray:
     """Make each chosen node a cluster, and keep the splits above the `current` clusters elsewhere."""
-    above = tree.parent[np.r_[chosen, current]]
-    opened = with_ancestors(tree, above[above >= 0])
+    opened = ancestors(tree, np.r_[chosen, current])
     for node in chosen:
         opened &= ~tree.within(node)
     return opened
@@ -113,9 +118,8 @@ def _nearest_clusters(of_leaf: np.ndarray, n_clusters: int, points: np.ndarray, 
 def linkage_over(tree: Tree, nodes: np.ndarray) -> np.ndarray:
     """The linkage matrix whose leaves are `nodes`, disjoint and in the order given."""
     stands_for = {node: index for index, node in enumerate(nodes.tolist())}
-    above = tree.parent[nodes]
     children, heights = [], []
-    for node in np.flatnonzero(with_ancestors(tree, above[above >= 0])).tolist():
+    for node in np.flatnonzero(ancestors(tree, nodes)).tolist():
         below = [stands_for[child] for child in tree.children_of(node) if child in stands_for]
         if len(below) == 2:
             children.append(below)

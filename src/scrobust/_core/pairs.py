@@ -7,7 +7,7 @@ import numpy as np
 
 from .jit import vector_kernel
 from .parallel import Purpose, run_tasks, stream
-from .points import centred
+from .points import centred, members
 from .tree import Tree
 
 #: Merges of up to this many cells have exact silhouettes.
@@ -41,9 +41,7 @@ def pair_sums(points: np.ndarray, tree: Tree, limit: int, *, squared: bool, n_jo
     groups = np.flatnonzero((tree.size[: tree.n_leaves] > 1) & (tree.size[: tree.n_leaves] <= limit))
     pairs = tree.children[tree.size[tree.n_leaves :] <= limit]
     node, other = np.r_[groups, pairs.ravel()], np.r_[groups, pairs[:, ::-1].ravel()]
-    owner = np.searchsorted(tree.start[tops], tree.start[node], side="right") - 1
-    by_owner = np.argsort(owner.astype(np.min_scalar_type(len(tops))), kind="stable")
-    steps = np.split(by_owner, np.cumsum(np.bincount(owner))[:-1]) if len(tops) else []
+    steps = members(tree.locate(node, tops))
 
     def tasks() -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
         for top, step in zip(tops, steps, strict=True):

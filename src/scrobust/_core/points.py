@@ -24,13 +24,20 @@ def centred(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return shifted, mean + points[0]
 
 
+def members(group: np.ndarray) -> list[np.ndarray]:
+    """The sorted indices in each group `0 .. m - 1`; those of group -1 are left out."""
+    counts = np.bincount(group + 1)
+    narrow = (group + 1).astype(np.min_scalar_type(len(counts)))  # narrow integers sort in linear time
+    return np.split(np.argsort(narrow, kind="stable"), counts.cumsum()[:-1])[1:]
+
+
 def group_means(points: np.ndarray, group: np.ndarray, n_groups: int, weights: np.ndarray | None = None) -> np.ndarray:
     """The mean point of each group `0 .. n_groups - 1`; points of group -1 are left out."""
-    members = np.flatnonzero(group >= 0)
-    group = group[members]
-    weights = np.ones(len(members)) if weights is None else weights[members]
+    rows = np.flatnonzero(group >= 0)
+    group = group[rows]
+    weights = np.ones(len(rows)) if weights is None else weights[rows]
     shares = (weights / np.bincount(group, weights)[group]).astype(points.dtype)
-    return csr_array((shares, (group, members)), shape=(n_groups, len(points))) @ points
+    return csr_array((shares, (group, rows)), shape=(n_groups, len(points))) @ points
 
 
 def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -84,10 +84,14 @@ class Tree:
     def cells(self, node: int) -> np.ndarray:
         return self.order[self.span(node)]
 
-    def within(self, node: int) -> np.ndarray:
-        """Mask of `node` and all nodes below it."""
-        span = self.span(node)
-        return (self.start >= span.start) & (self.start + self.size <= span.stop)
+    def within(self, node: int, among: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Mask of `node` and the nodes below it, over all nodes or those `among`."""
+        span, start = self.span(node), self.start[among]
+        return (start >= span.start) & (start + self.size[among] <= span.stop)
+
+    def locate(self, nodes: np.ndarray, tops: np.ndarray) -> np.ndarray:
+        """For each of `nodes`, which of `tops` holds its first cell. `tops` are disjoint and in leaf order."""
+        return np.searchsorted(self.start[tops], self.start[nodes], side="right") - 1
 
     def frontier(self, limit: int) -> np.ndarray:
         """The largest nodes of at most `limit` cells, and any leaves above it, in leaf order. They hold every cell."""

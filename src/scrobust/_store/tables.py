@@ -72,8 +72,8 @@ def against(current: Current, node: int) -> str:
     if node == tree.root:
         return ""
     nodes, names, _ = current.units()
-    span = tree.span(sibling := tree.sibling[node])
-    inside = np.flatnonzero((tree.start[nodes] >= span.start) & (tree.start[nodes] + tree.size[nodes] <= span.stop))
+    sibling = tree.sibling[node]
+    inside = np.flatnonzero(tree.within(sibling, among=nodes))
     named = dict.fromkeys("dropped cells" if (name := names[index]) is None else name for index in inside)
     return ", ".join(named) or f"node {sibling}"
 

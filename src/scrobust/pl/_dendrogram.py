@@ -111,8 +111,9 @@ def dendrogram(
 def _draw_tree(ax: Axes, current: Current, strips: Strips, top: float) -> None:
     tree, sigma = current.tree, current.result.scored.sigma_max
     first = tree.n_leaves if current.is_audit else max(tree.n_leaves, tree.n_nodes - _MOST_MERGES)
-    above = tree.parent[current.result.partition.nodes]
-    tips = tree.below(cut.with_ancestors(tree, np.r_[first : tree.n_nodes, above[above >= 0]]))
+    opened = cut.ancestors(tree, current.result.partition.nodes)
+    opened[first:] = True  # ids rise toward the root, so these include their own ancestors
+    tips = tree.below(opened)
     merges, x, y = brackets(tree, tips, strips.centre(tips))
 
     # Each half of a bracket takes the colour of the child that it leads to; the best are drawn last.

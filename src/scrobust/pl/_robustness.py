@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter, NullFormatter
 
 from .._store.current import Current
 from .._store.tables import cluster_table
-from ._style import GREY, INK, LABEL_SIZE, VERMILLION, finish, place_labels, tidy
+from ._style import GREY, INK, LABEL_SIZE, VERMILLION, finish, one_or_two, place_labels, tidy
 from ._units import sigma_label
 
 _GRID = 300  # nodes that fall in one square of this grid are drawn once
@@ -45,10 +45,7 @@ def robustness(
     current = Current.of(adata, key)
     if ax is None:
         ax = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")[1]
-    axes = [ax] if isinstance(ax, Axes) else list(ax)
-    if len(axes) not in {1, 2}:
-        raise ValueError(f"`ax` must be one or two axes, not {len(axes)}.")
-    panels = dict(zip(("sigma_max", "silhouette"), reversed(axes), strict=False))
+    panels = dict(zip(("sigma_max", "silhouette"), reversed(one_or_two(ax)), strict=False))
 
     scored = current.result.scored
     table = cluster_table(current).dropna(subset="sigma_max")

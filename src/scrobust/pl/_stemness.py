@@ -17,7 +17,7 @@ from .._arguments import check_count, check_probability, listing
 from .._store.stemness import StemnessResult, read
 from ..get._stemness import stemness_df, stemness_modules_df
 from ..smap._index import random_band
-from ._style import BLUE, GREY, INK, LABEL_SIZE, VERMILLION, finish, literal, place_labels, tidy
+from ._style import BLUE, GREY, INK, LABEL_SIZE, VERMILLION, finish, literal, one_or_two, place_labels, tidy
 
 _SIDES = {"on": VERMILLION, "off": BLUE}
 _COLLECTION = re.compile(r"^(REACTOME|GOBP|GOCC)_")
@@ -74,9 +74,7 @@ def stemness(
         widths = [5, 2.9] if n_modules else [5]
         size = (11 if n_modules else 5.4, max(4.6, 1.4 + 0.2 * n_modules))
         ax = plt.subplots(1, len(widths), figsize=size, width_ratios=widths, layout="constrained")[1]
-    axes = list(np.ravel(np.asarray(ax)))
-    if len(axes) not in (1, 2):
-        raise ValueError(f"`ax` must be one or two axes, not {len(axes)}.")
+    axes = one_or_two(ax)
 
     _draw_groups(axes[0], groups, result.random, alpha)
     if len(axes) == 2 and n_modules:

@@ -44,6 +44,14 @@ def tidy(ax: Axes) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
+def one_or_two(ax: Axes | Sequence[Axes]) -> list[Axes]:
+    """The `ax` of a plot with two panels, as a list."""
+    axes = list(np.ravel(np.asarray(ax)))
+    if len(axes) not in {1, 2}:
+        raise ValueError(f"`ax` must be one or two axes, not {len(axes)}.")
+    return axes
+
+
 def finish(drawn: _Drawn, show: bool | None) -> _Drawn | None:
     """Show the figure and return None, or return the axes, as scanpy's plots do."""
     if show is None:

@@ -6,15 +6,8 @@ from ..cut import with_ancestors
 from ..tree import Tree
 
 
-def members(group: np.ndarray) -> list[np.ndarray]:
-    """The sorted cells of each group `0 .. m - 1`."""
-    counts = np.bincount(group + 1)
-    narrow = (group + 1).astype(np.min_scalar_type(len(counts)))  # narrow integers sort in linear time
-    return np.split(np.argsort(narrow, kind="stable"), counts.cumsum()[:-1])[1:]
-
-
 def numbered(groups: list[np.ndarray], n_cells: int) -> np.ndarray:
-    """The inverse of `members`."""
+    """The inverse of `points.members`."""
     group = np.full(n_cells, -1)
     for index, cells in enumerate(groups):
         group[cells] = index

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..points import group_means
+from ..points import group_means, members
 from ..ward import ward
 from .boundary import LEVEL, BoundaryTest
 from .discriminant import RIDGE
-from .groups import members
 
 _SPREAD_SAMPLE = 500
 
