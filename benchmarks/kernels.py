@@ -15,10 +15,10 @@ from atlas import atlas, seconds
 from scipy.stats import spearmanr
 
 import scrobust as sr
-from scrobust._core.scores import simulated
+from scrobust._core.scores.nodes import simulated
 from scrobust._core.settings import Settings
-from scrobust._core.tree import Tree
-from scrobust._core.ward import ward
+from scrobust._core.trees.tree import Tree
+from scrobust._core.trees.ward import ward
 
 
 def numpy_draw(values: np.ndarray, tree: Tree, levels: np.ndarray, n_shuffles: int = 100) -> np.ndarray:

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from scrobust._core import cut
-from scrobust._core.blocks import blockwise
 from scrobust._core.labels import MIN_SIZE, default_tree, group_tree, split_pvalues
-from scrobust._core.tree import Tree
-from scrobust._core.ward import ward
+from scrobust._core.trees import cut
+from scrobust._core.trees.blocks import blockwise
+from scrobust._core.trees.tree import Tree
+from scrobust._core.trees.ward import ward
 
 
 class Rule:

@@ -9,8 +9,8 @@ from scrobust._core.labels import default_tree, regrow, splits
 from scrobust._core.labels.boundary import BoundaryTest
 from scrobust._core.labels.joining import join
 from scrobust._core.labels.pieces import cut_inside
-from scrobust._core.tree import Tree, sorted_linkage
-from scrobust._core.ward import ward
+from scrobust._core.trees.tree import Tree, sorted_linkage
+from scrobust._core.trees.ward import ward
 from simulate import chain, same_partition, types, uneven
 
 

@@ -8,7 +8,7 @@ from sklearn.neighbors import kneighbors_graph
 
 from scrobust._core.labels import group_tree
 from scrobust._core.points import group_means
-from scrobust._core.ward import ward
+from scrobust._core.trees.ward import ward
 from simulate import same_partition, types, uneven
 
 

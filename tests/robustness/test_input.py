@@ -9,7 +9,7 @@ from scipy import sparse
 
 import scrobust as sr
 from scrobust._core import limits
-from scrobust._store import chunks, matrix
+from scrobust._input import chunks, matrix
 from simulate import as_adata, chain, same_partition, types, uneven
 
 COUNTS = np.round(types((40, 30, 20))[0] * 2).clip(0)

@@ -94,7 +94,7 @@ def test_a_worker_killed_mid_run_changes_nothing(client, tmp_path):
     marker = tmp_path / "killed"
 
     def die_at_second_draw():
-        from scrobust._core import permutation
+        from scrobust._core.scores import permutation
 
         grams, calls = permutation._grams, []
 

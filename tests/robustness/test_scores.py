@@ -7,7 +7,8 @@ from scipy.stats import spearmanr
 
 import literal
 import scrobust as sr
-from scrobust._core import correlation, null, permutation, scores
+from scrobust._core.scores import correlation, null, permutation
+from scrobust._core.scores import nodes as scores
 from simulate import as_adata, chain, types, uneven
 
 METRICS = ["euclidean", "correlation"]

@@ -4,9 +4,9 @@ from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage, le
 
 import literal
 import scrobust as sr
-from scrobust._core import blocks, ward
 from scrobust._core.points import unit_rows
-from scrobust._core.tree import Tree
+from scrobust._core.trees import blocks, ward
+from scrobust._core.trees.tree import Tree
 from simulate import as_adata, chain, same_partition, types, uneven
 
 

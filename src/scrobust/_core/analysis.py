@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import labels, limits, linkage, scores
-from .null import Null, homogenized_null
+from . import labels, limits
 from .parallel import alongside
 from .points import coordinates, group_means
+from .scores import nodes as scores
+from .scores.null import Null, homogenized_null
 from .settings import Settings
-from .tree import Tree
+from .trees import linkage
+from .trees.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,14 @@ def analyse(
 
 
 def _link(points: np.ndarray, name: str, leaf_of_cell: np.ndarray | None, settings: Settings) -> np.ndarray:
+    if leaf_of_cell is None and name == "auto":
+        return labels.default_tree(
+            points.astype(np.float32, copy=False),
+            lambda part: linkage.build(part, "ward_approx", settings),
+            min_size=settings.min_size,
+            seed=settings.seed,
+            n_jobs=settings.n_jobs,
+        )
     if leaf_of_cell is None:
         return linkage.build(points, name, settings)
     sizes = np.bincount(leaf_of_cell)

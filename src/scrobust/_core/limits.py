@@ -3,8 +3,8 @@
 import psutil
 from joblib import effective_n_jobs
 
-from .linkage import needs_all_distances
 from .settings import Settings
+from .trees.linkage import needs_all_distances
 
 #: Exact Ward, and average linkage under correlation, take quadratic time.
 MAX_EXACT_CELLS = 300_000

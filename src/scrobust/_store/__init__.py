@@ -1,1 +1,1 @@
-"""The layout of results in AnnData: key names, writing, and reading back."""
+"""The layout of stored results, and matching them to the present cells."""

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._core import cut
-from .._core.layout import brackets
-from .._core.tree import Tree
+from .._core.trees import cut
+from .._core.trees.layout import brackets
+from .._core.trees.tree import Tree
 
 
 class Context(NamedTuple):

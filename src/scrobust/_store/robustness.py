@@ -9,10 +9,10 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
-from .._core import cut
 from .._core.analysis import ScoredTree
-from .._core.null import Null
-from .._core.tree import Tree
+from .._core.scores.null import Null
+from .._core.trees import cut
+from .._core.trees.tree import Tree
 from . import palette
 from .label_tree import Context, label_tree
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 from anndata import AnnData
 
-from .._store.current import Current
+from .._store.matched import MatchedResult
 from .._store.tables import cluster_table, node_table
 
 
@@ -42,8 +42,8 @@ def clusters_df(adata: AnnData, *, covariates: Sequence[str] | None = None, key:
     `{covariate}_top`, `{covariate}_share`, `{covariate}_median`
         The commonest category and its share, or the median of a number.
     """
-    current = Current.of(adata, key)
-    return cluster_table(current, current.covariates(covariates))
+    matched = MatchedResult.of(adata, key)
+    return cluster_table(matched, matched.covariates(covariates))
 
 
 def robustness_df(adata: AnnData, *, key: str | None = None) -> pd.DataFrame:
@@ -73,7 +73,7 @@ def robustness_df(adata: AnnData, *, key: str | None = None) -> pd.DataFrame:
     `sigma_q25`, `sigma_q75`
         Quartiles over noise draws, for the nodes that the permutation method scored.
     """
-    return node_table(Current.of(adata, key))
+    return node_table(MatchedResult.of(adata, key))
 
 
 def node_cells(adata: AnnData, node: int | str, *, key: str | None = None) -> pd.Index:
@@ -89,4 +89,4 @@ def node_cells(adata: AnnData, node: int | str, *, key: str | None = None) -> pd
     key
         The stored result; needed only when there are several and none is `"robustness"`.
     """
-    return adata.obs_names[Current.of(adata, key).mask(node)]
+    return adata.obs_names[MatchedResult.of(adata, key).mask(node)]

@@ -8,7 +8,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from .._store.current import Current
+from .._store.matched import MatchedResult
 from .._store.tables import cluster_table
 from ._style import GREY, INK, LABEL_SIZE, VERMILLION, finish, literal, tidy
 from ._units import sigma_label
@@ -36,13 +36,13 @@ def audit(adata: AnnData, *, key: str | None = None, ax: Axes | None = None, sho
     -------
     The axes, unless the figure is shown.
     """
-    current = Current.of(adata, key, audit=True)
-    table = cluster_table(current)
-    table = table.iloc[np.argsort(current.tree.start[table["node"]])]
+    matched = MatchedResult.of(adata, key, audit=True)
+    table = cluster_table(matched)
+    table = table.iloc[np.argsort(matched.tree.start[table["node"]])]
     if ax is None:
         ax = plt.subplots(figsize=(8.5, min(1.7 + 0.24 * len(table), 60)), layout="constrained")[1]
 
-    rows, colors = np.arange(len(table)), current.colors(current.key)
+    rows, colors = np.arange(len(table)), matched.colors(matched.key)
     ax.barh(
         rows,
         table["sigma_max"].replace(np.inf, np.nan),
@@ -52,8 +52,8 @@ def audit(adata: AnnData, *, key: str | None = None, ax: Axes | None = None, sho
     )
     null = ax.scatter(table["sigma_null"], rows, marker="D", s=18, color=VERMILLION, edgecolors=INK, lw=0.5, zorder=3)
     ax.set_yticks(rows, map(literal, table.index), fontsize=LABEL_SIZE)
-    ax.set(xlabel=sigma_label(current, " "), ylim=(len(table) - 0.4, -0.6), xlim=(0, None))
-    ax.set_ylabel(literal(current.result.params["groupby"]))
+    ax.set(xlabel=sigma_label(matched, " "), ylim=(len(table) - 0.4, -0.6), xlim=(0, None))
+    ax.set_ylabel(literal(matched.result.params["groupby"]))
 
     verdicts = ax.secondary_yaxis("right")
     verdicts.set_yticks(rows, [literal(_verdict(row)) for row in table.to_dict("records")], fontsize=LABEL_SIZE)

@@ -10,9 +10,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
 
-from .._core import cut
-from .._core.layout import brackets
-from .._store.current import Current
+from .._core.trees import cut
+from .._core.trees.layout import brackets
+from .._store.matched import MatchedResult
 from ._strips import Strips, side_bar
 from ._style import LABEL_SIZE, finish, literal, tidy
 from ._units import sigma_label
@@ -63,8 +63,8 @@ def dendrogram(
     -------
     The axes, unless the figure is shown.
     """
-    current = Current.of(adata, key)
-    covariates = current.covariates(covariates)
+    matched = MatchedResult.of(adata, key)
+    covariates = matched.covariates(covariates)
     genes = [var_names] if isinstance(var_names, str) else list(dict.fromkeys([] if var_names is None else var_names))
     if genes:
         from scanpy.get import obs_df
@@ -76,9 +76,9 @@ def dendrogram(
         rows = _TREE_ROWS + 1.2 * (1 + len(covariates)) + len(genes)
         figure, ax = plt.subplots(figsize=(9, 1 + _INCHES_PER_ROW * rows), layout="constrained")
 
-    top = float(current.tree.height.max()) or 1.0
-    strips = Strips(ax, current, row_height=top / _TREE_ROWS)
-    _draw_tree(ax, current, strips, top)
+    top = float(matched.tree.height.max()) or 1.0
+    strips = Strips(ax, matched, row_height=top / _TREE_ROWS)
+    _draw_tree(ax, matched, strips, top)
     strips.add_labels()
     for name in covariates:
         strips.add_covariate(name)
@@ -93,12 +93,12 @@ def dendrogram(
     tidy(ax)
     ax.spines["left"].set_bounds(0, top)
     ax.spines["bottom"].set_visible(False)
-    if current.is_audit:
-        shown = np.array([leaf for leaf, name in enumerate(current.group_names) if name is not None])
-        names = [literal(current.group_names[leaf]) for leaf in shown]
+    if matched.is_audit:
+        shown = np.array([leaf for leaf, name in enumerate(matched.group_names) if name is not None])
+        names = [literal(matched.group_names[leaf]) for leaf in shown]
         size = min(LABEL_SIZE, 480 / len(names))
         ax.set_xticks(strips.centre(shown), names, rotation=90 * (sum(map(len, names)) > 50), fontsize=size)
-        ax.set_xlabel(literal(current.result.params["groupby"]))
+        ax.set_xlabel(literal(matched.result.params["groupby"]))
     else:
         ax.set(xticks=[], xlabel=f"{strips.width:,} cells, in the order of the tree")
     legend_inches = strips.finish()
@@ -108,10 +108,10 @@ def dendrogram(
     return finish(ax, show)
 
 
-def _draw_tree(ax: Axes, current: Current, strips: Strips, top: float) -> None:
-    tree, sigma = current.tree, current.result.scored.sigma_max
-    first = tree.n_leaves if current.is_audit else max(tree.n_leaves, tree.n_nodes - _MOST_MERGES)
-    opened = cut.ancestors(tree, current.result.partition.nodes)
+def _draw_tree(ax: Axes, matched: MatchedResult, strips: Strips, top: float) -> None:
+    tree, sigma = matched.tree, matched.result.scored.sigma_max
+    first = tree.n_leaves if matched.is_audit else max(tree.n_leaves, tree.n_nodes - _MOST_MERGES)
+    opened = cut.ancestors(tree, matched.result.partition.nodes)
     opened[first:] = True  # ids rise toward the root, so these include their own ancestors
     tips = tree.below(opened)
     merges, x, y = brackets(tree, tips, strips.centre(tips))
@@ -130,4 +130,4 @@ def _draw_tree(ax: Axes, current: Current, strips: Strips, top: float) -> None:
         linewidths=0.5 + 1.5 * np.sqrt(np.minimum(scores[order] / highest, 1)),
     )
     ax.add_collection(lines, autolim=False)
-    side_bar(ax, lines, 0.05 * top, 0.9 * top, sigma_label(current))
+    side_bar(ax, lines, 0.05 * top, 0.9 * top, sigma_label(matched))

@@ -10,10 +10,10 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.ticker import StrMethodFormatter
 
-from .._core.curve import Curve, noise_curve_of
+from .._core.scores.curve import Curve, noise_curve_of
 from .._core.settings import Settings
-from .._store.current import Current
-from .._store.matrix import stored_matrix
+from .._input.matrix import stored_matrix
+from .._store.matched import MatchedResult
 from .._store.tables import against
 from ._style import BLUE, INK, LABEL_SIZE, VERMILLION, finish, literal, tidy
 from ._units import noise_units
@@ -54,11 +54,11 @@ def noise_curve(
     -------
     The axes, unless the figure is shown.
     """
-    current = Current.of(adata, key)
-    ids = current.nodes(nodes)
+    matched = MatchedResult.of(adata, key)
+    ids = matched.nodes(nodes)
     if ax is not None and np.size(np.array(ax, object)) != len(ids):
         raise ValueError(f"`ax` must hold one axes for each of the {len(ids)} nodes.")
-    curves = [_experiment(current, node) for node in ids]
+    curves = [_experiment(matched, node) for node in ids]
     if ax is None:
         columns = min(len(ids), _COLUMNS)
         rows = -(-len(ids) // columns)
@@ -67,16 +67,16 @@ def noise_curve(
         ax = made if len(made) > 1 else made[0]
     axes = np.ravel(np.array(ax, object))
     for panel, node, curve in zip(axes, ids, curves, strict=True):
-        _draw(panel, current, node, curve)
+        _draw(panel, matched, node, curve)
     axes[0].legend(fontsize=LABEL_SIZE, loc="upper right", framealpha=0.9, edgecolor="none")
     return finish(ax, show)
 
 
-def _experiment(current: Current, node: int) -> Curve:
-    tree, params, scored = current.tree, current.result.params, current.result.scored
+def _experiment(matched: MatchedResult, node: int) -> Curve:
+    tree, params, scored = matched.tree, matched.result.params, matched.result.scored
     if node == tree.root:
         raise ValueError(f"Node {node} is the root, which has no sibling to be compared with. Pass a node below it.")
-    own, other = (np.flatnonzero(current.mask(int(side))) for side in (node, tree.sibling[node]))
+    own, other = (np.flatnonzero(matched.mask(int(side))) for side in (node, tree.sibling[node]))
     if len(own) < 2 or len(other) < 1:
         raise ValueError(
             f"Node {node} has {len(own)} cell(s) and its sibling {len(other)}; a silhouette needs 2 and 1. "
@@ -89,7 +89,7 @@ def _experiment(current: Current, node: int) -> Curve:
         for side in (own, other)
     )
     rows = np.sort(np.r_[own, other])
-    values, unit = stored_matrix(current.adata, params).read(rows, params["metric"])
+    values, unit = stored_matrix(matched.adata, params).read(rows, params["metric"])
     score = scored.sigma_max[node] if len(rows) == tree.size[tree.parent[node]] else None
     settings = Settings(metric=params["metric"], p_threshold=params["p_threshold"], seed=int(params["rng"]), n_jobs=-1)
     curve = noise_curve_of(values[np.searchsorted(rows, np.r_[own, other])], len(own), unit, score, settings)
@@ -98,24 +98,24 @@ def _experiment(current: Current, node: int) -> Curve:
     return curve
 
 
-def _draw(ax: Axes, current: Current, node: int, curve: Curve) -> None:
-    score, level = current.result.scored.sigma_max[node], current.result.params["p_threshold"]
+def _draw(ax: Axes, matched: MatchedResult, node: int, curve: Curve) -> None:
+    score, level = matched.result.scored.sigma_max[node], matched.result.params["p_threshold"]
     ax.plot(curve.sigma, curve.silhouette, "o-", color=BLUE, markersize=3, label="True labels, $S$")
     band = f"Shuffled, $S_R$ ({100 * level:g}\N{EN DASH}{100 - 100 * level:g}%)"
     ax.fill_between(curve.sigma, curve.low, curve.high, color=VERMILLION, alpha=0.3, linewidth=0, label=band)
     if np.isfinite(curve.score):
         ax.axvline(curve.score, color=INK, linestyle="--", linewidth=0.8, label=r"$\sigma_\mathrm{max}$")
-    ax.set(xlabel=rf"Noise $\sigma$ ({noise_units(current)})", ylabel="Silhouette")
+    ax.set(xlabel=rf"Noise $\sigma$ ({noise_units(matched)})", ylabel="Silhouette")
     linear_range = 10 ** np.ceil(np.log10(max(curve.high.min(), 1e-5)))
     if curve.silhouette.max() > 3 * linear_range:  # the curves meet orders of magnitude below where they start
         ax.set_yscale("symlog", linthresh=linear_range)
         ax.set(ylim=(None, 3 * curve.silhouette.max()), ylabel="Silhouette (symmetric log scale)")
         ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
-    nodes, names, _ = current.units()
+    nodes, names, _ = matched.units()
     name = dict(zip(nodes.tolist(), names, strict=True)).get(node) or f"Node {node}"
-    title = f"{name} against {textwrap.shorten(against(current, node), 36, placeholder=' ...')}"
-    total = current.tree.size[current.tree.parent[node]]
+    title = f"{name} against {textwrap.shorten(against(matched, node), 36, placeholder=' ...')}"
+    total = matched.tree.size[matched.tree.parent[node]]
     cells = f"{total:,} cells"
     if curve.n_cells < total:
         cells += f"\n({curve.score:.3g} in the {curve.n_cells:,} drawn here)"

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, NullFormatter
 
-from .._store.current import Current
+from .._store.matched import MatchedResult
 from .._store.tables import cluster_table
 from ._style import GREY, INK, LABEL_SIZE, VERMILLION, finish, one_or_two, place_labels, tidy
 from ._units import sigma_label
@@ -42,22 +42,22 @@ def robustness(
     -------
     The axes, unless the figure is shown.
     """
-    current = Current.of(adata, key)
+    matched = MatchedResult.of(adata, key)
     if ax is None:
         ax = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")[1]
     panels = dict(zip(("sigma_max", "silhouette"), reversed(one_or_two(ax)), strict=False))
 
-    scored = current.result.scored
-    table = cluster_table(current).dropna(subset="sigma_max")
-    size = current.tree.size[table["node"]]
-    palette = current.unit_colors()
+    scored = matched.result.scored
+    table = cluster_table(matched).dropna(subset="sigma_max")
+    size = matched.tree.size[table["node"]]
+    palette = matched.unit_colors()
     colors = [palette[name] for name in table.index]
     for column, panel in panels.items():
-        _draw_nodes(panel, current.tree.size, getattr(scored, column))
+        _draw_nodes(panel, matched.tree.size, getattr(scored, column))
         if len(table):
             panel.scatter(size, table[column], s=45, c=colors, edgecolors=INK, linewidths=0.6, zorder=4)
-        panel.set_ylabel(sigma_label(current) if column == "sigma_max" else "Silhouette against the sibling")
-    _draw_null(panels["sigma_max"], current)
+        panel.set_ylabel(sigma_label(matched) if column == "sigma_max" else "Silhouette against the sibling")
+    _draw_null(panels["sigma_max"], matched)
 
     named = np.argsort(-size, kind="stable")[:_MOST_NAMES]
     for column, panel in panels.items():
@@ -83,13 +83,13 @@ def _draw_nodes(ax: Axes, size: np.ndarray, values: np.ndarray) -> None:
     tidy(ax)
 
 
-def _draw_null(ax: Axes, current: Current) -> None:
-    null = current.result.scored.null
-    sizes = np.geomspace(2, current.tree.size[current.tree.root], 200)
+def _draw_null(ax: Axes, matched: MatchedResult) -> None:
+    null = matched.result.scored.null
+    sizes = np.geomspace(2, matched.tree.size[matched.tree.root], 200)
     crosses = ax.scatter(null.size, null.sigma, s=9, marker="x", color=VERMILLION, linewidths=0.5, alpha=0.6, zorder=3)
     (envelope,) = ax.plot(sizes, null.envelope(sizes), color=VERMILLION, linewidth=1.2, zorder=3)
     entries = {
-        "Audited groups" if current.is_audit else "Clusters": Line2D([], [], ls="", marker="o", mfc="white", mec=INK),
+        "Audited groups" if matched.is_audit else "Clusters": Line2D([], [], ls="", marker="o", mfc="white", mec=INK),
         "Other nodes": Line2D([], [], ls="", marker=".", color=GREY),
         "Homogenized data": crosses,
         "Their upper envelope": envelope,

@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
 from .._core.covariates import is_numeric
-from .._store.current import Current
+from .._store.matched import MatchedResult
 from ._style import GREY, INK, LABEL_SIZE, literal
 
 _MOST_COLUMNS = 2000
@@ -29,35 +29,35 @@ def side_bar(ax: Axes, mappable: ScalarMappable, bottom: float, height: float, l
 class Strips:
     """Stacks strips below height 0. Each remaining cell, or each audited group, is one unit wide."""
 
-    def __init__(self, ax: Axes, current: Current, row_height: float) -> None:
-        self.ax, self.current, self.row_height = ax, current, row_height
+    def __init__(self, ax: Axes, matched: MatchedResult, row_height: float) -> None:
+        self.ax, self.matched, self.row_height = ax, matched, row_height
         self.bottom = 0.0
         self.row_names: dict[float, str] = {}
         self.legend: list[tuple[Patch, str]] = []
 
-        tree = current.tree
-        rows = np.flatnonzero(current.leaf >= 0)
-        place = tree.start[current.leaf[rows]]
+        tree = matched.tree
+        rows = np.flatnonzero(matched.leaf >= 0)
+        place = tree.start[matched.leaf[rows]]
         order = np.argsort(place)
         self.rows, self.place = rows[order], place[order]
         self.places, firsts, counts = np.unique(self.place, return_index=True, return_counts=True)
         self.width = len(self.places)
-        n_columns = _COLUMNS_PER_GROUP * self.width if current.is_audit else min(self.width, _MOST_COLUMNS)
+        n_columns = _COLUMNS_PER_GROUP * self.width if matched.is_audit else min(self.width, _MOST_COLUMNS)
         unit, within = np.divmod(np.arange(n_columns) * self.width, n_columns)
         #: The first of `rows` that each column of an image shows.
         self.firsts = firsts[unit] + within * counts[unit] // n_columns
 
     def centre(self, nodes: np.ndarray) -> np.ndarray:
-        start, size = self.current.tree.start[nodes], self.current.tree.size[nodes]
+        start, size = self.matched.tree.start[nodes], self.matched.tree.size[nodes]
         return (self.places.searchsorted(start) + self.places.searchsorted(start + size)) / 2
 
     def add_labels(self) -> None:
-        current = self.current
-        entries = self._add_categories(current.key, "merged" if current.is_audit else "cluster")
+        matched = self.matched
+        entries = self._add_categories(matched.key, "merged" if matched.is_audit else "cluster")
         inches = self.ax.get_window_extent().width / self.ax.figure.dpi
-        colors = current.colors(current.key)
-        for node, name in zip(current.result.partition.nodes, current.names, strict=True):
-            span = current.tree.span(node)
+        colors = matched.colors(matched.key)
+        for node, name in zip(matched.result.partition.nodes, matched.names, strict=True):
+            span = matched.tree.span(node)
             share = np.diff(self.places.searchsorted([span.start, span.stop]))[0] / self.width
             if name is not None and share * inches > 0.075 * len(name) + 0.02:
                 entries.pop(name, None)  # a name on the strip needs no place in the legend
@@ -68,7 +68,7 @@ class Strips:
         self._add_to_legend(list(entries.values()))
 
     def add_covariate(self, name: str) -> None:
-        values = self.current.adata.obs[name]
+        values = self.matched.adata.obs[name]
         if not is_numeric(values):
             self._add_to_legend(list(self._add_categories(name, name).values()))
             return
@@ -115,8 +115,8 @@ class Strips:
 
     def _add_categories(self, column: str, title: str) -> dict[str, tuple[Patch, str]]:
         """Draw the strip, and return a legend entry for each category in it."""
-        values = pd.Categorical(self.current.adata.obs[column])
-        colors = self.current.colors(column)
+        values = pd.Categorical(self.matched.adata.obs[column])
+        colors = self.matched.colors(column)
         codes = self._in_order(values.codes)
         names = [str(name) for name in values.categories]
         table = to_rgba_array([*(colors[name] for name in names), "white"])
@@ -132,7 +132,7 @@ class Strips:
     def _in_order(self, values: np.ndarray) -> np.ndarray:
         """`values` in leaf order. Within a group they are sorted, so that a strip shows its make-up."""
         values = values[self.rows]
-        return values[np.lexsort((values, self.place))] if self.current.is_audit else values
+        return values[np.lexsort((values, self.place))] if self.matched.is_audit else values
 
     def _column_means(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self.firsts) / np.maximum(np.diff(self.firsts, append=len(values)), 1)

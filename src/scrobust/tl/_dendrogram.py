@@ -4,8 +4,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
-from .._store.current import Current
 from .._store.label_tree import label_tree
+from .._store.matched import MatchedResult
 from .._store.robustness import Slots
 from .._store.target import check_writable, target
 
@@ -30,14 +30,14 @@ def dendrogram(adata: AnnData, *, key: str | None = None, copy: bool = False) ->
     The copy if `copy`, else `None`. Sets `uns["dendrogram_" + key]`.
     """
     check_writable(adata, copy)
-    current = Current.of(adata, key)
-    result, categories = current.result, [str(name) for name in pd.Categorical(adata.obs[current.key]).categories]
-    entry = label_tree(current.key, current.tree, result.partition.nodes, current.names, result.context, categories)
+    matched = MatchedResult.of(adata, key)
+    result, categories = matched.result, [str(name) for name in pd.Categorical(adata.obs[matched.key]).categories]
+    entry = label_tree(matched.key, matched.tree, result.partition.nodes, matched.names, result.context, categories)
     if entry is None:
         raise ValueError(
-            f"`obs[{current.key!r}]` has labels that are not clusters of the run: "
-            f"{listing(name for name in categories if name not in current.names)}. Use `sc.tl.dendrogram` for those."
+            f"`obs[{matched.key!r}]` has labels that are not clusters of the run: "
+            f"{listing(name for name in categories if name not in matched.names)}. Use `sc.tl.dendrogram` for those."
         )
     adata = target(adata, copy)
-    adata.uns[Slots.of(current.key).dendrogram] = entry
+    adata.uns[Slots.of(matched.key).dendrogram] = entry
     return adata if copy else None

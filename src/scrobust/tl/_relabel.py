@@ -9,13 +9,13 @@ import numpy as np
 from anndata import AnnData
 
 from .._arguments import check_count, check_key, check_probability, listing
-from .._core import cut
 from .._core.points import coordinates
+from .._core.trees import cut
+from .._input.matrix import stored_matrix
+from .._input.selection import cluster_names
 from .._store import robustness as store
-from .._store.current import Current
-from .._store.matrix import stored_matrix
+from .._store.matched import MatchedResult
 from .._store.target import check_writable, target
-from ._selection import cluster_names
 
 
 def relabel(
@@ -63,11 +63,11 @@ def relabel(
     if len(given) > 1:
         raise ValueError(f"Pass one way to cut the tree, not {listing(given)}.")
     check_writable(adata, copy)
-    current = Current.of(adata, key)
-    key_added = current.key if key_added is None else key_added
-    _check_unclaimed(current, key_added)
+    matched = MatchedResult.of(adata, key)
+    key_added = matched.key if key_added is None else key_added
+    _check_unclaimed(matched, key_added)
 
-    result, tree = current.result, current.tree
+    result, tree = matched.result, matched.tree
     params: dict[str, Any] = result.params | {"cut": given[0] if given else "alpha"}
     min_size, chosen = params["min_size"], None
     if min_sigma is not None:
@@ -76,9 +76,9 @@ def relabel(
         opened = cut.by_score(tree, result.scored.sigma_max, min_sigma, min_size)
     elif n_clusters is not None:
         check_count("n_clusters", n_clusters)
-        opened = cut.by_count(tree, n_clusters, current.support, min_size)
+        opened = cut.by_count(tree, n_clusters, matched.support, min_size)
     elif nodes is not None:
-        chosen = _disjoint_nodes(current, nodes)
+        chosen = _disjoint_nodes(matched, nodes)
         opened = cut.around(tree, chosen, result.partition.nodes)
     else:
         if alpha is not None:
@@ -87,31 +87,31 @@ def relabel(
         opened = cut.supported(tree, result.scored.pval_split, params["alpha"], min_size)
 
     def read_points() -> tuple[np.ndarray, np.ndarray]:
-        rows = np.flatnonzero(current.leaf >= 0)
+        rows = np.flatnonzero(matched.leaf >= 0)
         values = stored_matrix(adata, params).read(rows, params["metric"]).array
-        return coordinates(values, params["metric"]), current.leaf[rows]
+        return coordinates(values, params["metric"]), matched.leaf[rows]
 
     partition = cut.partition(tree, opened, min_size, read_points, chosen)
     names = cluster_names(partition, params, None if result.groups is None else list(result.groups["group"]))
     adata = target(adata, copy)
     result = replace(result, params=params, partition=partition, names=names)
-    store.write(adata, key_added, result, current.leaf, source=current.key)
+    store.write(adata, key_added, result, matched.leaf, source=matched.key)
     return adata if copy else None
 
 
-def _check_unclaimed(current: Current, key: str) -> None:
+def _check_unclaimed(matched: MatchedResult, key: str) -> None:
     check_key("key_added", key)
-    adata = current.adata
+    adata = matched.adata
     if key in adata.obs and (
-        not store.is_result(adata, key) or (current if key == current.key else Current.of(adata, key)).is_renamed
+        not store.is_result(adata, key) or (matched if key == matched.key else MatchedResult.of(adata, key)).is_renamed
     ):
         raise ValueError(
             f"`obs[{key!r}]` holds labels that you renamed or made, which would be lost. Pass a new `key_added`."
         )
 
 
-def _disjoint_nodes(current: Current, nodes: Sequence[int | str]) -> np.ndarray:
-    tree, chosen = current.tree, np.array(current.nodes(nodes))
+def _disjoint_nodes(matched: MatchedResult, nodes: Sequence[int | str]) -> np.ndarray:
+    tree, chosen = matched.tree, np.array(matched.nodes(nodes))
     chosen = chosen[np.argsort(tree.start[chosen])]
     if (nested := np.flatnonzero(np.diff(tree.start[chosen]) < tree.size[chosen[:-1]])).size:
         first, second = chosen[nested[0] : nested[0] + 2]

@@ -11,19 +11,20 @@ from anndata import AnnData
 
 from .. import __version__
 from .._arguments import Seed, as_n_jobs, as_seed, check_choice, check_count, check_key, check_probability
-from .._core import cut, limits
-from .._core import linkage as linkages
+from .._core import limits
 from .._core.analysis import analyse, nearest_groups
 from .._core.labels import MIN_SIZE
-from .._core.null import default_replicates
 from .._core.parallel import serial_blas
 from .._core.points import coordinates
+from .._core.scores.null import default_replicates
 from .._core.settings import Settings
+from .._core.trees import cut
+from .._core.trees import linkage as linkages
+from .._input.matrix import choose_matrix
+from .._input.selection import Selection, cluster_names, context, select
 from .._store import robustness as store
-from .._store.current import obs_columns
-from .._store.matrix import choose_matrix
+from .._store.matched import obs_columns
 from .._store.target import check_writable, target
-from ._selection import Selection, cluster_names, context, select
 
 logger = logging.getLogger(__name__)
 

@@ -9,14 +9,14 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import Seed, as_seed, check_count, check_key, check_probability, listing
+from .._input.contrasts import ONE_DIRECTION
+from .._input.de_scanpy import read_params, read_rank_genes_groups
+from .._input.de_tables import read_tables
 from .._store import stemness as store
 from .._store.stemness import StemnessResult
 from .._store.target import check_writable, target
 from ..smap import Reference
-from ._stemness_contrasts import ONE_DIRECTION
-from ._stemness_scanpy import read_params, read_rank_genes_groups
 from ._stemness_scoring import Query, Scoring
-from ._stemness_tables import read_tables
 
 logger = logging.getLogger(__name__)
 

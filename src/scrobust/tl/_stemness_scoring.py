@@ -12,10 +12,10 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from .._arguments import listing
+from .._input.contrasts import Contrast, Experiment
 from ..smap import Genes, Reference
 from ..smap._index import Index, Scorer, significance
 from ..smap._text import DATE
-from ._stemness_contrasts import Contrast, Experiment
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..points import group_means
-from ..tree import Tree
-from ..ward import ward
+from ..trees.tree import Tree
+from ..trees.ward import ward
 from .boundary import BoundaryTest, at_midpoint
 from .groups import numbered, without_gaps
 from .joining import Joined

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..cut import with_ancestors
-from ..tree import Tree
+from ..trees.cut import with_ancestors
+from ..trees.tree import Tree
 
 
 def numbered(groups: list[np.ndarray], n_cells: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..points import group_means, members
-from ..ward import ward
+from ..trees.ward import ward
 from .boundary import LEVEL, BoundaryTest
 from .discriminant import RIDGE
 

@@ -5,9 +5,9 @@ An array named `piece` numbers them from 0 without gaps, and has -1 for cells th
 
 import numpy as np
 
-from ..cut import splittable
 from ..points import group_means, nearest_centre
-from ..tree import Tree
+from ..trees.cut import splittable
+from ..trees.tree import Tree
 from .boundary import LEVEL, BoundaryTest
 from .groups import branches, without_gaps
 from .splits import tree_pvalues

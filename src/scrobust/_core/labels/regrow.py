@@ -5,8 +5,8 @@ import numpy as np
 from ..jit import kernel
 from ..parallel import run_tasks
 from ..points import group_means, members
-from ..tree import Tree
-from ..ward import ward
+from ..trees.tree import Tree
+from ..trees.ward import ward
 from .joining import Joined
 
 #: Merges at the top of a group that are made anew. Those below are taken from the first tree.

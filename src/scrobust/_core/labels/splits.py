@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..cut import splittable, with_ancestors
 from ..parallel import run_tasks, serial_blas
-from ..tree import Tree
+from ..trees.cut import splittable, with_ancestors
+from ..trees.tree import Tree
 from .boundary import LEVEL, BoundaryTest, n_tests
 from .groups import branches, numbered
 from .joining import join

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..cut import splittable
 from ..parallel import serial_blas
-from ..tree import Tree, sorted_linkage
+from ..trees.cut import splittable
+from ..trees.tree import Tree, sorted_linkage
 from .borders import move_borders, search_again
 from .boundary import MIN_SIZE, BoundaryTest
 from .groups import numbered

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .points import group_means, nearest_centre
+from ..points import group_means, nearest_centre
 from .tree import Tree, sorted_linkage
 
 

@@ -9,13 +9,13 @@ from anndata import AnnData
 from scipy.sparse import csr_array
 
 from .._arguments import listing
-from .._core.cut import Partition
 from .._core.points import unit_rows
-from .._core.ward import ward
-from .._store.chunks import dense_chunks
-from .._store.current import obs_columns
+from .._core.trees.cut import Partition
+from .._core.trees.ward import ward
 from .._store.label_tree import Context
-from .._store.matrix import Matrix
+from .._store.matched import obs_columns
+from .chunks import dense_chunks
+from .matrix import Matrix
 
 _MIN_CELLS = 3
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .jit import kernel, vector_kernel
+from ..jit import kernel, vector_kernel
+from ..parallel import Purpose, checkpoint, run_tasks, stream
+from ..points import centred
+from ..trees.tree import Tree
 from .pairs import ROUNDING
-from .parallel import Purpose, checkpoint, run_tasks, stream
-from .points import centred
-from .tree import Tree
 
 _TIE = 1e-11  # a shuffle that repeats the true labels may differ from them by rounding
 _DOUBLINGS = 16

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import linkage
-from .parallel import Purpose, run_tasks, stream
-from .points import coordinates
-from .scores import closed_form
-from .settings import Settings
-from .tree import Tree
+from ..parallel import Purpose, run_tasks, stream
+from ..points import coordinates
+from ..settings import Settings
+from ..trees import linkage
+from ..trees.tree import Tree
+from .nodes import closed_form
 
 _POOLED_CELLS = 2000
 _WHOLE_CELLS = 4000

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .parallel import Purpose, run_tasks, stream
+from ..parallel import Purpose, run_tasks, stream
+from ..points import coordinates
+from ..settings import Settings
+from ..trees.tree import Tree
+from .nodes import closed_form
 from .permutation import silhouettes_under_noise
-from .points import coordinates
-from .scores import closed_form
-from .settings import Settings
-from .tree import Tree
 
 _LEVELS = 13
 _SHUFFLES_PER_TAIL = 5

@@ -4,10 +4,10 @@ from statistics import NormalDist
 
 import numpy as np
 
+from ..settings import Settings
+from ..trees.tree import Tree
 from . import correlation, euclidean, permutation
 from .pairs import EXACT_CELLS, PairSums, pair_sums, sampled_silhouettes
-from .settings import Settings
-from .tree import Tree
 
 _CHEAPEST_PAIR_LIMIT = 512  # where pairs stop being cheaper than scatter matrices, when no silhouette is needed
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._arguments import listing
-from ._stemness_contrasts import COLUMNS, ONE_DIRECTION, Contrast, Experiment, as_names, read_background, tested_genes
+from .contrasts import COLUMNS, ONE_DIRECTION, Contrast, Experiment, as_names, read_background, tested_genes
 
 _SPELLINGS = {
     "scores": ("scores", "stat", "t"),

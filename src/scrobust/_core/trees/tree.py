@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from .jit import kernel
+from ..jit import kernel
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ..parallel import run_tasks
+from ..settings import Settings
 from .blocks import blockwise
-from .labels import default_tree
-from .parallel import run_tasks
-from .settings import Settings
 from .ward import average_of_unit_vectors, ward
 
 NAMES = ("auto", "ward", "ward_approx", "average", "complete")
@@ -17,14 +16,6 @@ _DISTANCES_PER_TASK = 2**20
 
 def build(points: np.ndarray, name: str, settings: Settings, sizes: np.ndarray | None = None) -> np.ndarray:
     """Link `points`, which are unit vectors under correlation distance. With `sizes`, they are means of groups."""
-    if name == "auto":
-        return default_tree(
-            points.astype(np.float32, copy=False),
-            lambda part: build(part, "ward_approx", settings),
-            min_size=settings.min_size,
-            seed=settings.seed,
-            n_jobs=settings.n_jobs,
-        )
     if name == "ward_approx" and sizes is None:
         return blockwise(ward, points, seed=settings.seed, n_jobs=settings.n_jobs)
     if needs_all_distances(name, settings):

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import kernel, vector_kernel
-from .parallel import progress, run_tasks, serial_blas
+from ..jit import kernel, vector_kernel
+from ..parallel import progress, run_tasks, serial_blas
 from .tree import sorted_linkage
 
 _TILE_ROWS, _TILE_COLUMNS = 192, 1024  # a tile of products stays in the L2 cache

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .parallel import run_tasks, stream
-from .points import group_means, nearest_centre
+from ..parallel import run_tasks, stream
+from ..points import group_means, nearest_centre
 from .tree import sorted_linkage
 
 BLOCK_SIZE = 2048

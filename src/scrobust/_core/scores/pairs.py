@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import vector_kernel
-from .parallel import Purpose, run_tasks, stream
-from .points import centred, members
-from .tree import Tree
+from ..jit import vector_kernel
+from ..parallel import Purpose, run_tasks, stream
+from ..points import centred, members
+from ..trees.tree import Tree
 
 #: Merges of up to this many cells have exact silhouettes.
 EXACT_CELLS = 2048

@@ -12,15 +12,15 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
-from .._core import cut
 from .._core.covariates import count_levels
-from .._core.tree import Tree
+from .._core.trees import cut
+from .._core.trees.tree import Tree
 from . import palette
 from .robustness import Result, Slots, colors_of, read, resolve_key
 
 
 @dataclass(frozen=True)
-class Current:
+class MatchedResult:
     """A result, matched to the rows of `adata` through the leaf that each cell carries in `obs`."""
 
     adata: AnnData

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..points import centred
+from ..trees.tree import Tree
 from .pairs import PairSums
-from .points import centred
-from .tree import Tree
 
 
 class _Cloud(NamedTuple):

@@ -9,7 +9,7 @@ from anndata import AnnData
 from scipy.sparse import issparse
 
 from .._arguments import listing
-from ._stemness_contrasts import COLUMNS, ONE_DIRECTION, Contrast, Experiment, as_names, read_background, tested_genes
+from .contrasts import COLUMNS, ONE_DIRECTION, Contrast, Experiment, as_names, read_background, tested_genes
 
 # Enough cells to rank genes by expression, whatever the size of the data.
 _MAX_CELLS = 2000

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .jit import kernel, vector_kernel
-from .parallel import run_tasks
-from .tree import Tree
+from ..jit import kernel, vector_kernel
+from ..parallel import run_tasks
+from ..trees.tree import Tree
 
 #: The spread of `m_i . m_j` is exact up to this many cells, and taken from this many evenly spaced cells above.
 SPREAD_CELLS = 256

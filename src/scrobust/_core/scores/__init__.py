@@ -1,0 +1,1 @@
+"""The silhouette and sigma_max of every node, and their null."""

@@ -1,0 +1,1 @@
+"""Building, laying out and cutting dendrograms."""
