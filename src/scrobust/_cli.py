@@ -29,6 +29,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "metric": {"help": "euclidean or correlation"},
     "linkage": {"help": "auto, ward, ward_approx, average or complete"},
     "method": {"help": "analytic or permutation"},
+    "sides": {"help": "both, or own for the paper's score"},
     "nodes": {"nargs": "+", "type": int, "help": "run the permutation method on these node ids only"},
     "p_threshold": {"type": float, "help": "share of shuffles that may match the true labels"},
     "n_shuffles": {"type": int, "help": "label shuffles in each draw"},

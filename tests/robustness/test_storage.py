@@ -83,7 +83,7 @@ def test_interruption_leaves_the_earlier_result(monkeypatch, scored):
         raise KeyboardInterrupt
 
     obs, entry = scored.obs.copy(), scored.uns["robustness"]
-    monkeypatch.setattr(analysis, "homogenized_null", interrupt)
+    monkeypatch.setattr(analysis, "score_tree", interrupt)
     with pytest.raises(KeyboardInterrupt):
         sr.tl.robustness(scored, n_pcs=2)
     pd.testing.assert_frame_equal(scored.obs, obs)

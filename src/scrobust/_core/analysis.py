@@ -5,10 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import labels, limits
-from .parallel import alongside
 from .points import coordinates, group_means
-from .scores import nodes as scores
-from .scores.null import Null, homogenized_null
+from .scores.whole_tree import Scores, score_tree
 from .settings import Settings
 from .trees import linkage
 from .trees.tree import Tree
@@ -19,17 +17,13 @@ class ScoredTree:
     """A tree with arrays over all its nodes."""
 
     tree: Tree
-    silhouette: np.ndarray
-    sigma_max: np.ndarray
+    scores: Scores
     pval_split: np.ndarray
-    null: Null
-    #: The quartiles of sigma_max over noise draws, `(2, n_nodes)`, NaN where it is analytic; None if it all is.
-    quartiles: np.ndarray | None = None
 
 
 def analyse(
     values: np.ndarray,
-    unit: float,
+    scale: float,
     how: str | np.ndarray,
     leaf_of_cell: np.ndarray | None,
     permuted: np.ndarray | bool,
@@ -37,7 +31,7 @@ def analyse(
     *,
     is_embedding: bool,
 ) -> ScoredTree:
-    """Analyse `values`, and report in the units of `values * unit`.
+    """Analyse `values`, and report in the units of `values * scale`.
 
     `how` names a linkage or is one, over the cells or over the groups in `leaf_of_cell`. `permuted` says whether the
     permutation method is to score every node, or lists the nodes for it.
@@ -45,31 +39,21 @@ def analyse(
     points = coordinates(values, settings.metric)
     matrix = _link(points, how, leaf_of_cell, settings) if isinstance(how, str) else how
     if isinstance(how, str) and not settings.correlation:
-        matrix[:, 2] *= unit
+        matrix[:, 2] *= scale
     tree = Tree.from_linkage(matrix, leaf_of_cell)
     if isinstance(permuted, np.ndarray):
         limits.check_permutation(int(tree.size[tree.parent[permuted]].max()), values.shape[1], settings)
 
-    def test_splits() -> np.ndarray:
-        rounded = points.astype(np.float32, copy=False)
-        return labels.split_pvalues(
-            rounded, tree, min_size=settings.min_size, seed=settings.seed, n_jobs=settings.n_jobs
-        )
-
-    with alongside(test_splits, settings.n_jobs) as pvalues:  # mostly serial, so it would leave cores idle
-        silhouette, sigma_max = scores.analytic(values, points, tree, settings)
-        is_plain = isinstance(how, str) and how != "auto" and leaf_of_cell is None
-        null = homogenized_null(values, str(how) if is_plain else "ward_approx", settings, rotate=is_embedding)
-        pval_split = pvalues()
-
-    quartiles = None
-    if permuted is not False:
-        nodes = np.arange(tree.root) if permuted is True else permuted
-        quartiles = np.full((2, tree.n_nodes), np.nan)
-        quartiles[0, nodes], sigma_max[nodes], quartiles[1, nodes] = scores.simulated(values, tree, nodes, settings)
-        quartiles *= unit
-    null = null._replace(sigma=null.sigma * unit, knot_sigma=null.knot_sigma * unit)
-    return ScoredTree(tree, silhouette, sigma_max * unit, pval_split, null, quartiles)
+    rounded = points.astype(np.float32, copy=False)
+    pval_split = labels.split_pvalues(
+        rounded, tree, min_size=settings.min_size, seed=settings.seed, n_jobs=settings.n_jobs
+    )
+    is_plain = isinstance(how, str) and how != "auto" and leaf_of_cell is None
+    null_linkage = str(how) if is_plain else "ward_approx"
+    scores = score_tree(
+        values, points, scale, tree, permuted, settings, null_linkage=null_linkage, is_embedding=is_embedding
+    )
+    return ScoredTree(tree, scores, pval_split)
 
 
 def _link(points: np.ndarray, name: str, leaf_of_cell: np.ndarray | None, settings: Settings) -> np.ndarray:

@@ -8,11 +8,11 @@ class Settings:
     """The numeric arguments of `tl.robustness`, checked and with defaults resolved."""
 
     metric: str = "euclidean"
+    sides: str = "both"
     p_threshold: float = 0.05
     n_shuffles: int = 100
     n_draws: int = 25
-    n_null: int = 1
-    null_cells: int = 4000  # in each homogenized copy
+    n_null: int | None = None
     min_size: int = 5
     seed: int = 0
     n_jobs: int = 1

@@ -11,6 +11,7 @@ from anndata import AnnData
 from .._arguments import listing
 from .._core.analysis import ScoredTree
 from .._core.scores.null import Null
+from .._core.scores.whole_tree import Scores
 from .._core.trees import cut
 from .._core.trees.tree import Tree
 from . import palette
@@ -78,7 +79,7 @@ def write(adata: AnnData, key: str, result: Result, leaf: np.ndarray, source: st
     slots, inside = Slots.of(key), leaf >= 0
     cluster = np.where(inside, result.partition.of_leaf[leaf], -1)
     labels, colors = _labels(adata, result.names, cluster, source)
-    sigma = np.where(inside, result.scored.sigma_max[result.partition.nodes][cluster], np.nan)
+    sigma = np.where(inside, result.scored.scores.sigma_max[result.partition.nodes][cluster], np.nan)
     stray = inside & result.partition.stray[leaf]
     if source is not None and is_result(adata, source):
         for values, column in (sigma, Slots.of(source).sigma), (stray, Slots.of(source).stray):
@@ -113,20 +114,21 @@ def read(adata: AnnData, key: str) -> Result:
         return values
 
     null, envelope = entry["null"], entry["null_envelope"]
-    scored = ScoredTree(
-        tree,
+    null = Null(*(table[name].to_numpy() for table in (null, envelope) for name in ("size", "sigma_max")))
+    scores = Scores(
         silhouette=column("silhouette", 0.0),
         sigma_max=column("sigma_max", 0.0),
-        pval_split=column("pval_split", np.nan),
-        null=Null(*(table[name].to_numpy() for table in (null, envelope) for name in ("size", "sigma_max"))),
+        sigma_null=column("sigma_null", np.nan) if "sigma_null" in nodes else null.envelope(tree.size),
+        null=null,
         quartiles=np.array([column("sigma_q25", np.nan), column("sigma_q75", np.nan)])
         if "sigma_q25" in nodes
         else None,
     )
+    scored = ScoredTree(tree, scores, column("pval_split", np.nan))
     partition = cut.Partition(clusters["node"].to_numpy(), leaves["cluster"].to_numpy(), leaves["stray"].to_numpy())
     context = entry.get("context")
     context = None if context is None else Context(list(context["names"]), np.asarray(context["linkage"]))
-    return Result(dict(entry["params"]), scored, partition, list(clusters["name"]), groups, context)
+    return Result({"sides": "own"} | dict(entry["params"]), scored, partition, list(clusters["name"]), groups, context)
 
 
 def listed_nodes(tree: Tree, is_audit: bool) -> np.ndarray:
@@ -141,10 +143,15 @@ def colors_of(adata: AnnData, column: str, categories: pd.Index) -> dict[str, st
 
 
 def _pack(result: Result) -> dict[str, Any]:
-    scored, tree, null = result.scored, result.scored.tree, result.scored.null
-    columns = {"silhouette": scored.silhouette, "sigma_max": scored.sigma_max, "pval_split": scored.pval_split}
-    if scored.quartiles is not None:
-        columns |= {"sigma_q25": scored.quartiles[0], "sigma_q75": scored.quartiles[1]}
+    scored, tree, null = result.scored, result.scored.tree, result.scored.scores.null
+    columns = {
+        "silhouette": scored.scores.silhouette,
+        "sigma_max": scored.scores.sigma_max,
+        "sigma_null": scored.scores.sigma_null,
+        "pval_split": scored.pval_split,
+    }
+    if scored.scores.quartiles is not None:
+        columns |= {"sigma_q25": scored.scores.quartiles[0], "sigma_q75": scored.scores.quartiles[1]}
     listed = listed_nodes(tree, result.groups is not None)
     leaves = {"size": tree.size[: tree.n_leaves].astype(np.int32), "cluster": result.partition.of_leaf}
     entry = {

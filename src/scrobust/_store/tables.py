@@ -18,16 +18,16 @@ def node_table(matched: MatchedResult) -> pd.DataFrame:
         "sibling": tree.sibling[nodes],
         "size": tree.size[nodes],
         "height": tree.height[nodes],
-        "silhouette": scored.silhouette[nodes],
-        "sigma_max": scored.sigma_max[nodes],
-        "sigma_null": scored.null.envelope(tree.size[nodes]),
+        "silhouette": scored.scores.silhouette[nodes],
+        "sigma_max": scored.scores.sigma_max[nodes],
+        "sigma_null": scored.scores.sigma_null[nodes],
         "pval_split": scored.pval_split[nodes],
         "cluster": _names_at(tree.n_nodes, matched.result.partition.nodes, matched.names)[nodes],
     }
     if matched.is_audit:
         columns["group"] = _names_at(tree.n_nodes, np.arange(tree.n_leaves), matched.group_names)[nodes]
-    if scored.quartiles is not None:
-        columns |= {"sigma_q25": scored.quartiles[0, nodes], "sigma_q75": scored.quartiles[1, nodes]}
+    if scored.scores.quartiles is not None:
+        columns |= {"sigma_q25": scored.scores.quartiles[0, nodes], "sigma_q75": scored.scores.quartiles[1, nodes]}
     return pd.DataFrame(columns, index=pd.Index(nodes, name="node"), copy=False)
 
 
@@ -36,19 +36,19 @@ def cluster_table(matched: MatchedResult, covariates: Sequence[str] = ()) -> pd.
     nodes, names, unit_of_row = matched.units()
     unit_of_leaf, leaf_size = nodes if matched.is_audit else partition.of_leaf, tree.size[: tree.n_leaves]
     size = np.bincount(unit_of_leaf, leaf_size)
-    null = scored.null.envelope(tree.size[nodes])
+    null = scored.scores.sigma_null[nodes]
     # The root's parent is -1, which indexes the root itself.
     parent, is_root = tree.parent[nodes], nodes == tree.root
     with np.errstate(divide="ignore", invalid="ignore"):  # the null of a tiny tree is 0
-        ratio = scored.sigma_max[nodes] / null
+        ratio = scored.scores.sigma_max[nodes] / null
     table = pd.DataFrame(
         {
             "size": size.astype(int),
             "node": nodes,
-            "sigma_max": scored.sigma_max[nodes],
+            "sigma_max": scored.scores.sigma_max[nodes],
             "sigma_null": null,
             "sigma_ratio": ratio,
-            "silhouette": scored.silhouette[nodes],
+            "silhouette": scored.scores.silhouette[nodes],
             "against": [against(matched, node) for node in nodes],
             "pval": np.where(is_root, np.nan, scored.pval_split[parent]),
             "supported": matched.support[parent] | is_root,

@@ -90,16 +90,16 @@ def _experiment(matched: MatchedResult, node: int) -> Curve:
     )
     rows = np.sort(np.r_[own, other])
     values, unit = stored_matrix(matched.adata, params).read(rows, params["metric"])
-    score = scored.sigma_max[node] if len(rows) == tree.size[tree.parent[node]] else None
+    score = scored.scores.sigma_max[node] if len(rows) == tree.size[tree.parent[node]] else None
     settings = Settings(metric=params["metric"], p_threshold=params["p_threshold"], seed=int(params["rng"]), n_jobs=-1)
     curve = noise_curve_of(values[np.searchsorted(rows, np.r_[own, other])], len(own), unit, score, settings)
-    if intact and abs(curve.silhouette[0] - scored.silhouette[node]) > _SILHOUETTE_TOLERANCE:
+    if intact and abs(curve.silhouette[0] - scored.scores.silhouette[node]) > _SILHOUETTE_TOLERANCE:
         warnings.warn(f"`{params['matrix']}` has changed since the run. Run `tl.robustness` again.", stacklevel=4)
     return curve
 
 
 def _draw(ax: Axes, matched: MatchedResult, node: int, curve: Curve) -> None:
-    score, level = matched.result.scored.sigma_max[node], matched.result.params["p_threshold"]
+    score, level = matched.result.scored.scores.sigma_max[node], matched.result.params["p_threshold"]
     ax.plot(curve.sigma, curve.silhouette, "o-", color=BLUE, markersize=3, label="True labels, $S$")
     band = f"Shuffled, $S_R$ ({100 * level:g}\N{EN DASH}{100 - 100 * level:g}%)"
     ax.fill_between(curve.sigma, curve.low, curve.high, color=VERMILLION, alpha=0.3, linewidth=0, label=band)

@@ -47,13 +47,13 @@ def robustness(
         ax = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")[1]
     panels = dict(zip(("sigma_max", "silhouette"), reversed(one_or_two(ax)), strict=False))
 
-    scored = matched.result.scored
+    scored = matched.result.scored.scores
     table = cluster_table(matched).dropna(subset="sigma_max")
     size = matched.tree.size[table["node"]]
     palette = matched.unit_colors()
     colors = [palette[name] for name in table.index]
     for column, panel in panels.items():
-        _draw_nodes(panel, matched.tree.size, getattr(scored, column))
+        _draw_nodes(panel, matched.tree.size, getattr(scores, column))
         if len(table):
             panel.scatter(size, table[column], s=45, c=colors, edgecolors=INK, linewidths=0.6, zorder=4)
         panel.set_ylabel(sigma_label(matched) if column == "sigma_max" else "Silhouette against the sibling")

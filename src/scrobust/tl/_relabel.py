@@ -73,7 +73,7 @@ def relabel(
     if min_sigma is not None:
         if not isinstance(min_sigma, Real) or not min_sigma >= 0:
             raise ValueError(f"`min_sigma` must be a number of 0 or more, not {min_sigma!r}.")
-        opened = cut.by_score(tree, result.scored.sigma_max, min_sigma, min_size)
+        opened = cut.by_score(tree, result.scored.scores.sigma_max, min_sigma, min_size)
     elif n_clusters is not None:
         check_count("n_clusters", n_clusters)
         opened = cut.by_count(tree, n_clusters, matched.support, min_size)

@@ -16,7 +16,6 @@ from .._core.analysis import analyse, nearest_groups
 from .._core.labels import MIN_SIZE
 from .._core.parallel import serial_blas
 from .._core.points import coordinates
-from .._core.scores.null import default_replicates
 from .._core.settings import Settings
 from .._core.trees import cut
 from .._core.trees import linkage as linkages
@@ -42,6 +41,7 @@ def robustness(
     metric: Literal["euclidean", "correlation"] = "euclidean",
     linkage: Literal["auto", "ward", "ward_approx", "average", "complete"] | np.ndarray = "auto",
     method: Literal["analytic", "permutation"] = "analytic",
+    sides: Literal["both", "own"] = "both",
     nodes: Sequence[int] | None = None,
     p_threshold: float = 0.05,
     n_shuffles: int = 100,
@@ -92,6 +92,9 @@ def robustness(
         `"ward_approx"` is near-linear. A scipy linkage matrix over the cells, or over the groups, is used as it is.
     method
         `"analytic"` solves for the score. `"permutation"` runs the paper's experiment.
+    sides
+        `"both"` scores a merge by the mean silhouette of its two sides, against a null of the merge's own scale.
+        `"own"` gives the paper's score, from the branch's own silhouette, and the paper's null.
     nodes
         Run the experiment on these node ids only, taken from an earlier run with the same arguments. All other nodes
         keep the analytic score.
@@ -138,6 +141,7 @@ def robustness(
         Colours and a tree over the labels, for scanpy's plots.
     """
     check_choice("metric", metric, ("euclidean", "correlation"))
+    check_choice("sides", sides, ("both", "own"))
     check_choice("method", method, ("analytic", "permutation"))
     check_probability("p_threshold", p_threshold, below=0.5)
     check_probability("alpha", alpha)
@@ -153,14 +157,13 @@ def robustness(
 
     rows = np.flatnonzero(selection.leaf >= 0)
     leaf_of_cell, n_leaves = selection.leaf[rows], int(selection.leaf.max()) + 1
-    n_null, null_cells = default_replicates(len(rows)) if n_null is None else (int(n_null), len(rows))
     settings = Settings(
         metric=metric,
         p_threshold=float(p_threshold),
         n_shuffles=int(n_shuffles),
         n_draws=int(n_draws),
         n_null=n_null,
-        null_cells=null_cells,
+        sides=sides,
         min_size=int(min_size),
         seed=as_seed(rng),
         n_jobs=as_n_jobs(n_jobs),

@@ -44,14 +44,15 @@ def default_replicates(n_cells: int) -> tuple[int, int]:
 
 
 def homogenized_null(values: np.ndarray, linkage_name: str, settings: Settings, *, rotate: bool) -> Null:
+    n_null, n_cells = default_replicates(len(values)) if settings.n_null is None else (settings.n_null, len(values))
     # Large replicates run in turn, each on all cores, so that only one copy of the data exists at a time.
-    in_turn = len(values) > _CELLS_WORTH_ALL_CORES or settings.n_null == 1
+    in_turn = len(values) > _CELLS_WORTH_ALL_CORES or n_null == 1
     inner = settings if in_turn else replace(settings, n_jobs=1)
-    tasks = ((values, linkage_name, inner, rotate, index) for index in range(settings.n_null))
+    tasks = ((values, linkage_name, inner, rotate, n_cells, index) for index in range(n_null))
     n_jobs = 1 if in_turn else settings.n_jobs
-    replicates = run_tasks(_replicate, tasks, total=settings.n_null, n_jobs=n_jobs, label="Homogenizing")
+    replicates = run_tasks(_replicate, tasks, total=n_null, n_jobs=n_jobs, label="Homogenizing")
     size, sigma = map(np.concatenate, zip(*replicates, strict=True))
-    return _summarise(size, sigma, settings.null_cells, len(values))
+    return _summarise(size, sigma, n_cells, len(values))
 
 
 def homogenize(values: np.ndarray, rng: np.random.Generator, *, rotate: bool) -> np.ndarray:
@@ -68,11 +69,11 @@ def homogenize(values: np.ndarray, rng: np.random.Generator, *, rotate: bool) ->
 
 
 def _replicate(
-    values: np.ndarray, linkage_name: str, settings: Settings, rotate: bool, index: int
+    values: np.ndarray, linkage_name: str, settings: Settings, rotate: bool, n_cells: int, index: int
 ) -> tuple[np.ndarray, np.ndarray]:
     rng = stream(settings.seed, Purpose.NULL, index)
-    if settings.null_cells < len(values):
-        values = values[rng.choice(len(values), settings.null_cells, replace=False)]
+    if n_cells < len(values):
+        values = values[rng.choice(len(values), n_cells, replace=False)]
     values = homogenize(values, rng, rotate=rotate)
     if settings.correlation:  # sparse or few-valued genes can be dealt into a constant cell, which has no correlation
         constant = np.flatnonzero((values == values[:, :1]).all(axis=1))
