@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import CancelledError
@@ -6,6 +8,7 @@ from concurrent.futures import CancelledError
 import joblib
 import pandas as pd
 import pytest
+import scanpy as sc
 from distributed import Client, LocalCluster
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -45,13 +48,44 @@ def test_slow_work_shows_a_bar(monkeypatch, capsys):
     assert bar() == ""
     monkeypatch.setattr(parallel, "_SECONDS_BEFORE_BAR", 0)
     assert "Working" in bar()
+    before, sc.settings.verbosity = sc.settings.verbosity, 0
+    try:
+        assert bar() == ""
+    finally:
+        sc.settings.verbosity = before
 
 
-def test_an_interruption_stops_the_other_tasks_and_restores_blas():
+def test_the_environment_turns_bars_off():
+    code = "from scrobust._core.parallel import progress; print(progress(1, '').disable)"
+    environment = os.environ | {"TQDM_DISABLE": "1"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == "True"
+
+
+def test_tasks_are_drawn_lazily_and_a_slow_one_holds_up_no_other():
+    finished, ahead, last_done = [], [], threading.Event()
+
+    def tasks():
+        for index in range(50):
+            ahead.append(index - len(finished))
+            yield (index,)
+
+    def task(index):
+        assert index > 0 or last_done.wait(10)
+        finished.append(index)
+        if index == 49:
+            last_done.set()
+        return index
+
+    assert list(parallel.run_tasks(task, tasks(), total=50, n_jobs=2, label="")) == list(range(50))
+    assert max(ahead) <= 4
+
+
+@pytest.mark.parametrize("order", [(True, False), (False, True)])
+def test_an_interruption_stops_the_other_tasks_and_restores_blas(order):
     started, ended = threading.Event(), []
 
-    def task(is_first):
-        if is_first:
+    def task(is_interrupted):
+        if is_interrupted:
             started.wait(10)
             raise KeyboardInterrupt
         started.set()
@@ -66,7 +100,7 @@ def test_an_interruption_stops_the_other_tasks_and_restores_blas():
     with threadpool_limits(2, "blas"):
         before = threadpool_info()
         with pytest.raises(KeyboardInterrupt):
-            list(parallel.run_tasks(task, [(True,), (False,)], total=2, n_jobs=2, label=""))
+            list(parallel.run_tasks(task, zip(order), total=2, n_jobs=2, label=""))
         assert ended
         assert threadpool_info() == before
 

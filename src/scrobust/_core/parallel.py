@@ -1,22 +1,28 @@
-"""Parallel work, expressed once: joblib threads by default, or whichever joblib backend is active."""
+"""Parallel work, expressed once: threads by default, or whichever joblib backend is active."""
 
+import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from enum import IntEnum, auto
 from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
+from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 _Result = TypeVar("_Result")
 
 _SECONDS_BEFORE_BAR = 3
+_UNFINISHED_PER_THREAD = 2
+
+_cores = cache(cpu_count)  # it reads several system files
 
 
 class _SerialBlas:
@@ -49,7 +55,7 @@ def serial_blas() -> AbstractContextManager[None]:
 class _Batch:
     """The tasks of one `run_tasks` call.
 
-    joblib abandons its threads on Ctrl-C, and one that is still inside BLAS crashes the process as it exits.
+    On Ctrl-C they are waited for, because a thread that is still inside BLAS crashes the process as it exits.
     """
 
     def __init__(self) -> None:
@@ -103,12 +109,16 @@ def run_tasks(
     for work that costs less than sending its input would.
     """
     batch = _Batch()
+    results: Iterable[_Result]
     with serial_blas(), progress(total, label) as bar:
         try:
-            results: Iterable[_Result] = (function(*task) for task in tasks)
-            if n_jobs != 1 and total > 1:
-                sharing = {"require": "sharedmem"} if local else {"prefer": "threads"}
-                pool = Parallel(n_jobs=n_jobs, return_as="generator", batch_size=1, **sharing)
+            if n_jobs == 1 or total <= 1:
+                results = (function(*task) for task in tasks)
+            elif local or isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend):
+                n_threads = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+                results = _on_threads(batch, function, tasks, n_threads)
+            else:
+                pool = Parallel(n_jobs=n_jobs, return_as="generator", batch_size=1)
                 results = pool(delayed(_Batch.call)(batch, function, task) for task in tasks)
             for result in results:
                 bar.update()
@@ -117,23 +127,41 @@ def run_tasks(
             batch.stop()
 
 
-@contextmanager
-def alongside(function: Callable[[], _Result], n_jobs: int) -> Iterator[Callable[[], _Result]]:
-    """Run `function` on a thread of its own during the block, and yield what waits for its result."""
-    if n_jobs == 1:
-        yield function
-        return
-    batch = _Batch()
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            yield pool.submit(batch.call, function, ()).result
-        finally:
-            batch.stop()
+def _on_threads(
+    batch: _Batch, function: Callable[..., _Result], tasks: Iterable[tuple[Any, ...]], n_threads: int
+) -> Iterator[_Result]:
+    """A plain pool, because joblib polls its own every 10 ms, which is longer than most tasks take."""
+    in_order: deque[Future[_Result]] = deque()
+    unfinished: set[Future[_Result]] = set()
+
+    def results_until(n_unfinished: int) -> Iterator[_Result]:
+        while len(unfinished) > n_unfinished:
+            for future in wait(unfinished, return_when=FIRST_COMPLETED).done:
+                future.result()  # an error need not wait for the tasks before it
+                unfinished.remove(future)
+            checkpoint()
+            while in_order and in_order[0] not in unfinished:
+                yield in_order.popleft().result()
+
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        for task in tasks:
+            in_order.append(pool.submit(batch.call, function, task))
+            unfinished.add(in_order[-1])
+            yield from results_until(_UNFINISHED_PER_THREAD * n_threads - 1)
+        yield from results_until(0)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def progress(total: int, label: str) -> tqdm:
-    """A bar that appears only once the work has proved slow."""
-    return tqdm(total=total, desc=label, delay=_SECONDS_BEFORE_BAR, mininterval=0.5, leave=False)
+    """A bar that appears only once the work has proved slow.
+
+    `scanpy.settings.verbosity = 0` turns it off, as does tqdm's environment variable `TQDM_DISABLE=1`.
+    """
+    scanpy_settings = getattr(sys.modules.get("scanpy"), "settings", None)  # importing scanpy would take seconds
+    options = {"disable": True} if scanpy_settings is not None and scanpy_settings.verbosity == 0 else {}
+    return tqdm(total=total, desc=label, delay=_SECONDS_BEFORE_BAR, mininterval=0.5, leave=False, **options)
 
 
 class Purpose(IntEnum):
