@@ -47,7 +47,7 @@ def robustness(
         ax = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")[1]
     panels = dict(zip(("sigma_max", "silhouette"), reversed(one_or_two(ax)), strict=False))
 
-    scored = matched.result.scored.scores
+    scores = matched.result.scored.scores
     table = cluster_table(matched).dropna(subset="sigma_max")
     size = matched.tree.size[table["node"]]
     palette = matched.unit_colors()
