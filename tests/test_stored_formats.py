@@ -6,6 +6,7 @@ import anndata as ad
 import pytest
 
 import scrobust as sr
+from simulate import as_adata, types
 
 STORED = Path(__file__).parent / "stored"
 
@@ -22,6 +23,24 @@ def test_results_of_version_1():
     assert len(sr.get.stemness_genes_df(adata)) == 1800
     sr.tl.relabel(adata, n_clusters=2)
     assert list(sr.get.clusters_df(adata)["size"]) == [60, 30]
+
+
+def test_version_1_refuses_the_cells_of_another_run():
+    stored, other = ad.read_h5ad(STORED / "results_v1.h5ad"), as_adata(*types((40, 20), d=5))
+    sr.tl.robustness(other)
+    del other.X
+    both = ad.concat([stored, other], join="outer", index_unique="-", uns_merge="first")
+    assert len(sr.get.clusters_df(both[:90])) == 3
+    with pytest.raises(ValueError, match="another run"):
+        sr.get.clusters_df(both[90:])
+
+
+def test_version_1_holds_only_the_slots_that_it_had():
+    adata = ad.read_h5ad(STORED / "results_v1.h5ad")
+    adata.obs["robustness_run"] = "flow cell 1"
+    assert len(sr.get.clusters_df(adata)) == 3
+    with pytest.raises(ValueError, match="robustness_run"):
+        sr.tl.robustness(adata)
 
 
 def test_reference_of_version_1():

@@ -26,6 +26,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "n_pcs": {"type": int, "help": "use this many leading columns of the embedding"},
     "layer": {"help": "use this layer"},
     "mask_var": {"help": "use the genes marked in this column of var"},
+    "neighbors_key": {"help": "use the matrix behind the graph under this key of uns"},
     "metric": {"help": "euclidean or correlation"},
     "linkage": {"help": "auto, ward, ward_approx, average or complete"},
     "method": {"help": "analytic or permutation"},
@@ -98,7 +99,7 @@ def _run(source: Path, output: Path, plot: Path | None, **options: Any) -> None:
 
     import anndata
 
-    from ._store.robustness import default_key
+    from ._store.slots import is_result
 
     with ExitStack() as stack:
         draft, plot_draft = stack.enter_context(whole_or_nothing(output)), _plot_draft(stack, plot)
@@ -106,8 +107,9 @@ def _run(source: Path, output: Path, plot: Path | None, **options: Any) -> None:
             adata = anndata.read_h5ad(source)
         except Exception as error:
             raise OSError(f"{source} cannot be read as an .h5ad file: {error}") from error
+        before = dict(adata.uns)
         sr.tl.robustness(adata, **options)
-        key = options.get("key_added") or default_key(options.get("groupby"), options.get("restrict_to", [None])[0])
+        key = next(key for key in adata.uns if is_result(adata, key) and adata.uns[key] is not before.get(key))
         with anndata.settings.override(allow_write_nullable_strings=True):  # whatever was read can be written
             adata.write_h5ad(draft)
         _report(adata, key, plot_draft)

@@ -1,10 +1,15 @@
 """Input as users bring it."""
 
+from contextlib import nullcontext
+from functools import partial
+
 import anndata as ad
 import dask.array as da
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import scanpy as sc
 from scipy import sparse
 
 import scrobust as sr
@@ -107,13 +112,115 @@ def test_order_in_which_a_matrix_is_chosen(adata):
     assert used(adata, mask_var=np.arange(12) < 4) == ("X", 4)
     assert used(adata, n_pcs=5) == ("obsm['X_harmony']", 5)
     assert used(adata) == ("obsm['X_harmony']", 8)
-    adata.uns["neighbors"] = {"params": {"n_pcs": 6}}
-    assert used(adata) == ("obsm['X_pca']", 6)
+    assert used(adata, n_pcs=0) == ("X", 12)
+    assert used(adata, use_rep="X", layer="scaled") == ("layers['scaled']", 12)
     del adata.uns["neighbors"]
     adata.obsm["pca"] = adata.obsm.pop("X_pca")
     assert used(adata) == ("obsm['pca']", 12)
     del adata.obsm["pca"]
     assert used(adata) == ("X", 7)
+
+
+def with_features(n_features):
+    adata = as_adata(types((30, 30), d=n_features)[0])
+    adata.var["highly_variable"] = np.arange(n_features) < 7
+    adata.obsm["X_pca"], adata.obsm["X_scVI"] = adata.X[:, :9].copy(), adata.X[:, :4].copy()
+    return adata
+
+
+def add_graph(adata, **arguments):
+    sc.pp.neighbors(adata, method="gauss", transformer="sklearn", **arguments)
+
+
+@pytest.mark.parametrize("key_added", [None, "other"])
+@pytest.mark.parametrize("n_features", [50, 51])
+@pytest.mark.parametrize(
+    "arguments", [{}, {"n_pcs": 0}, {"n_pcs": 5}, {"use_rep": "X", "n_pcs": 5}, {"use_rep": "X_scVI", "n_pcs": 3}]
+)
+def test_the_matrix_gives_scanpys_own_distances(n_features, arguments, key_added):
+    adata = with_features(n_features)
+    add_graph(adata, **arguments, key_added=key_added)
+    chosen = matrix.choose_matrix(adata, None, None, None, None, None)
+    points, graph = (
+        chosen.source[:, chosen.columns],
+        adata.obsp["other_distances" if key_added else "distances"].tocoo(),
+    )
+    np.testing.assert_allclose(np.linalg.norm(points[graph.row] - points[graph.col], axis=1), graph.data, atol=1e-4)
+
+
+def test_changes_made_after_the_graph():
+    adata = with_features(60)
+    add_graph(adata, n_pcs=8)
+    assert used(adata[:, :5].copy()) == ("obsm['X_pca']", 8)
+    adata.obsm["X_pca"] = adata.obsm["X_pca"][:, :6]
+    assert used(adata) == ("obsm['X_pca']", 6)
+    adata.obsm["pca"] = adata.X[:, :3]
+    with pytest.raises(ValueError, match="on 'X_pca' or on 'pca'"):
+        used(adata)
+    del adata.obsm["pca"], adata.obsm["X_pca"]
+    with pytest.raises(KeyError, match="which is gone"):
+        used(adata)
+
+
+def test_several_graphs_must_agree_or_be_chosen():
+    adata = with_features(60)
+    add_graph(adata)
+    add_graph(adata, use_rep="X_pca", n_neighbors=5, key_added="close")
+    adata.uns["spatial_neighbors"] = {"connectivities_key": "spatial_connectivities", "params": {"coord_type": "grid"}}
+    assert used(adata) == ("obsm['X_pca']", 9)
+    add_graph(adata, use_rep="X_scVI", key_added="scvi")
+    with pytest.raises(ValueError, match=r"neighbors_key='neighbors'.*X_pca.*neighbors_key='scvi'.*X_scVI"):
+        used(adata)
+    assert used(adata, neighbors_key="scvi") == ("obsm['X_scVI']", 4)
+    assert used(adata, use_rep="X_pca") == ("obsm['X_pca']", 9)
+    with pytest.raises(ValueError, match="the other arguments name"):
+        used(adata, use_rep="X_pca", neighbors_key="scvi")
+    with pytest.raises(KeyError, match="'neighbors', 'close', 'scvi'"):
+        used(adata, neighbors_key="robustness")
+
+
+def test_a_graph_corrected_by_bbknn_names_no_matrix(adata):
+    adata.uns["neighbors"] = {"params": {"use_rep": "X_pca", "n_pcs": 50, "bbknn": {"batch_key": "batch"}}}
+    for neighbors_key in None, "neighbors":
+        with pytest.raises(ValueError, match=r"BBKNN.*Pass `use_rep`"):
+            used(adata, neighbors_key=neighbors_key)
+    assert used(adata, use_rep="X_pca") == ("obsm['X_pca']", 12)
+
+
+def test_hidden_values_are_not_data(adata):
+    adata.obsm["X_pca"] = np.ma.masked_array(adata.X.copy(), mask=False)
+    adata.obsm["X_pca"][7, 11] = np.ma.masked
+    with pytest.raises(ValueError, match=r"masked.*'cell7', column 11"):
+        used(adata)
+    assert used(adata, n_pcs=11) == ("obsm['X_pca']", 11)
+
+
+@pytest.mark.filterwarnings("ignore:.*zarr v[23]")
+@pytest.mark.parametrize("suffix", ["zarr", "h5ad"])
+def test_lazily_read_objects(adata, tmp_path, suffix):
+    adata.obs["depth"] = adata.X[:, 0]
+    adata.obsm["frame"] = pd.DataFrame(adata.X, adata.obs_names, adata.var_names)
+    adata.uns["neighbors"] = {"params": {"use_rep": "frame", "n_pcs": np.array([8])}}
+    sr.tl.robustness(adata, covariates=["type", "depth"])
+    getattr(adata, f"write_{suffix}")(path := tmp_path / f"cells.{suffix}")
+    with h5py.File(path) if suffix == "h5ad" else nullcontext(path) as source:
+        lazy = ad.experimental.read_lazy(source)
+        pd.testing.assert_frame_equal(sr.get.clusters_df(lazy), sr.get.clusters_df(adata), check_dtype=False)
+        for plot in (
+            sr.pl.robustness,
+            partial(sr.pl.dendrogram, var_names="gene1"),
+            partial(sr.pl.noise_curve, nodes="2"),
+        ):
+            assert plot(lazy, show=False) is not None
+        for each in lazy, adata:
+            sr.tl.dendrogram(each)
+            sr.tl.relabel(each, n_clusters=5)
+            sr.tl.robustness(each, "type")
+            sr.tl.robustness(each, restrict_to=("robustness", ["0", "1"]), use_rep="X", key_added="sub")
+        assert sr.pl.audit(lazy, show=False) is not None
+        for key in "robustness", "type_robustness", "sub":
+            found, expected = (sr.get.clusters_df(each, key=key) for each in (lazy, adata))
+            pd.testing.assert_frame_equal(found, expected, check_dtype=False)
 
 
 def test_only_a_corrected_embedding_as_a_dataframe(adata):

@@ -32,6 +32,16 @@ def test_no_argument_restores_the_supported_clusters(scored):
     pd.testing.assert_frame_equal(scored.obs, expected)
 
 
+def test_no_argument_returns_to_the_alpha_of_the_run(adata):
+    sr.tl.robustness(adata, alpha=0.01)
+    strictest = max(sr.get.robustness_df(adata)["pval_split"].min() / 2, 1e-320)
+    sr.tl.relabel(adata, alpha=strictest)
+    assert (adata.obs["robustness"].nunique(), adata.uns["robustness"]["params"]["alpha"]) == (1, strictest)
+    assert sr.get.clusters_df(sr.tl.relabel(adata, n_clusters=3, copy=True))["supported"].all()
+    sr.tl.relabel(adata)
+    assert (adata.obs["robustness"].nunique(), adata.uns["robustness"]["params"]["alpha"]) == (3, 0.01)
+
+
 def test_alpha_gives_what_a_new_run_would(scored):
     pvals = np.sort(sr.get.robustness_df(scored)["pval_split"].dropna())
     assert labels(scored, alpha=max(pvals[0] / 2, 1e-320)).nunique() == 1

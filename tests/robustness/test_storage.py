@@ -1,5 +1,7 @@
 """What is written, and reading it back after users have worked on the object."""
 
+import inspect
+
 import anndata as ad
 import numpy as np
 import pandas as pd
@@ -10,6 +12,9 @@ from scipy.cluster.hierarchy import dendrogram
 import literal
 import scrobust as sr
 from scrobust._core import analysis
+from scrobust._input.matrix import choose_matrix
+from scrobust._input.means import label_means
+from simulate import as_adata, chain, types
 
 
 def test_slots(scored):
@@ -96,6 +101,24 @@ def test_a_stored_seed_repeats_the_run(adata):
     pd.testing.assert_frame_equal(sr.get.robustness_df(again), sr.get.robustness_df(first))
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"neighbors_key": "graph", "alpha": 0.01, "min_size": 7, "covariates": ["type"]},
+        {"layer": "doubled", "metric": "correlation", "rng": None},
+        {"n_pcs": 0, "linkage": chain(190), "sides": "own"},
+        {"groupby": "type", "groups": ["type0", "type2"], "method": "permutation", "nodes": [0], "n_draws": 2},
+    ],
+)
+def test_stored_params_repeat_the_run(adata, tmp_path, arguments):
+    adata.layers["doubled"], adata.var["highly_variable"] = 2 * adata.X, np.arange(12) != 5
+    adata.uns["graph"] = {"connectivities_key": "graph_connectivities", "params": {"use_rep": "X_pca", "n_pcs": 8}}
+    sr.tl.robustness(adata, **arguments, key_added="run", copy=True).write_h5ad(tmp_path / "first.h5ad")
+    first, accepted = ad.read_h5ad(tmp_path / "first.h5ad"), inspect.signature(sr.tl.robustness).parameters
+    sr.tl.robustness(adata, **{name: value for name, value in first.uns["run"]["params"].items() if name in accepted})
+    pd.testing.assert_frame_equal(sr.get.robustness_df(adata), sr.get.robustness_df(first))
+
+
 def test_second_run_leaves_nothing_stale(adata):
     fresh = sr.tl.robustness(adata, n_pcs=1, copy=True)
     sr.tl.robustness(adata, "type", method="permutation", n_draws=1, covariates=["type"], key_added="robustness")
@@ -162,6 +185,94 @@ def test_foreign_cells_are_refused(scored):
     del scored.obs["robustness_leaf"]
     with pytest.raises(KeyError, match="robustness_leaf"):
         sr.get.clusters_df(scored)
+
+
+@pytest.mark.parametrize("groupby", [None, "type"])
+def test_one_sample_is_not_described_by_anothers_run(groupby):
+    first, second = as_adata(*types()), as_adata(*types((50, 30), seed=1))
+    for each in first, second:
+        sr.tl.robustness(each, groupby, key_added="run")
+    both = ad.concat([first, second], index_unique="-", uns_merge="first")
+    pd.testing.assert_frame_equal(sr.get.clusters_df(both[:190]), sr.get.clusters_df(first))
+    for cells in slice(190, None), slice(100, 220):
+        with pytest.raises(ValueError, match="another run"):
+            sr.get.clusters_df(both[cells])
+
+
+def test_cells_added_later_are_outside_the_run(scored):
+    both = ad.concat([scored, as_adata(*types((20,)))], join="outer", index_unique="-", uns_merge="first")
+    pd.testing.assert_frame_equal(sr.get.clusters_df(both), sr.get.clusters_df(scored))
+
+
+def test_every_written_slot_is_guarded(scored):
+    written = sr.tl.robustness(scored, key_added="new", copy=True)
+    slots = [("obs", name) for name in written.obs if name not in scored.obs]
+    slots += [("uns", name) for name in written.uns if name not in scored.uns]
+    assert len(slots) >= 8
+    for attribute, name in slots:
+        taken = scored.copy()
+        getattr(taken, attribute)[name] = 1
+        for tool in sr.tl.robustness, sr.tl.relabel:
+            with pytest.raises(ValueError, match=rf"{attribute}\['{name}'\].*new `key_added`"):
+                tool(taken, key_added="new")
+
+
+def test_another_result_in_the_place_of_the_label_tree_is_kept(scored):
+    scored.uns["dendrogram_robustness"] = {"params": {}}
+    for tool in sr.tl.robustness, sr.tl.relabel, sr.tl.dendrogram:
+        with pytest.raises(ValueError, match="would overwrite"):
+            tool(scored)
+
+
+def test_a_new_run_replaces_the_columns_that_concatenation_left(scored):
+    both = ad.concat([scored, scored[:90]], index_unique="-")
+    sr.tl.robustness(both)
+    assert sr.get.clusters_df(both)["size"].sum() == 280
+
+
+def test_runs_on_some_cells_replace_only_themselves(scored, caplog):
+    scored.rename_categories("robustness", ["B", "T", "NK"])
+    for column, category in ("type", "type0"), ("robustness", "T"), ("robustness_R2", "T,0"), ("type", "type0"):
+        sr.tl.robustness(scored, restrict_to=(column, [category]))
+    scored.rename_categories("robustness_R", ["named", "type1", "type2"])
+    sr.tl.robustness(scored, restrict_to=("type", ["type0"]))
+    sr.tl.robustness(scored, "type")
+    sr.tl.robustness(scored, "type", groups=["type0", "type1"])
+    assert {key: list(scored.obs[key].cat.categories) for key in scored.obs if key in scored.uns} == {
+        "robustness": ["B", "T", "NK"],
+        "robustness_R": ["named", "type1", "type2"],
+        "robustness_R2": ["B", "T,0", "NK"],
+        "robustness_R3": ["B", "T,0,0", "NK"],
+        "robustness_R4": ["type0,0", "type1", "type2"],
+        "type_robustness": ["0", "1", "2"],
+        "type_robustness_R": ["type0", "type1", "type2"],
+    }
+    assert "'robustness_R4'" in caplog.text
+
+
+def test_label_correlations_are_scanpys(adata):
+    def check(key):
+        expected = sc.tl.dendrogram(adata, key, use_rep="X_pca", inplace=False)["correlation_matrix"]
+        np.testing.assert_allclose(adata.uns[f"dendrogram_{key}"]["correlation_matrix"], expected, atol=1e-12)
+        assert sc.pl.correlation_matrix(adata, key, show=False)
+
+    sr.tl.robustness(adata)
+    check("robustness")
+    sr.tl.robustness(adata, restrict_to=("type", ["type0", "type2"]), key_added="sub")
+    check("sub")
+    sr.tl.relabel(adata, n_clusters=5)
+    check("robustness")
+    adata.obs["robustness"] = adata.obs["robustness"].map(lambda name: "cbaad"[int(name)]).astype("category")
+    sr.tl.dendrogram(adata)
+    check("robustness")
+
+
+def test_means_of_several_labellings_in_one_pass(adata):
+    rng = np.random.default_rng(0)
+    labelings = [pd.Categorical.from_codes(rng.integers(-1, n, 190), range(n + 1)) for n in (2, 5, 130)]
+    found = label_means(choose_matrix(adata, "X", None, None, None, None), labelings)
+    for labels, means in zip(labelings, found, strict=True):
+        np.testing.assert_allclose(means, pd.DataFrame(adata.X).groupby(labels, observed=False).mean())
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning:scanpy", "ignore::PendingDeprecationWarning")

@@ -1,8 +1,8 @@
 """Requests that cannot fit, refused before anything is allocated."""
 
-import psutil
 from joblib import effective_n_jobs
 
+from .memory import available_bytes
 from .settings import Settings
 from .trees.linkage import needs_all_distances
 
@@ -56,7 +56,7 @@ def _check_cells(n_cells: int, limit: int, need: int, request: str, remedy: str)
 
 
 def _check_memory(need: int, request: str, remedy: str) -> None:
-    if need > (available := psutil.virtual_memory().available):
+    if need > (available := available_bytes()):
         raise ValueError(
             f"{request} would need about {need / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB is available. {remedy}"
         )

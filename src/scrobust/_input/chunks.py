@@ -4,17 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from anndata.abc import CSCDataset
 from scipy.sparse import issparse
+
+from .._store.lazy import in_memory
 
 _CHUNK_VALUES = 2**21
 
 
 def dense_chunks(matrix: Any, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Yield `(offset into rows, values)` for sorted `rows` of a dense, sparse, backed or dask matrix."""
-    if isinstance(matrix, pd.DataFrame):
-        matrix, columns = matrix.iloc[:, columns].to_numpy(float, na_value=np.nan), np.arange(len(columns))
+    """Yield `(offset into rows, values)` for sorted `rows` of a dense, sparse, backed or dask matrix.
+
+    The hidden values of a masked array come as NaN.
+    """
+    if hasattr(matrix, "iloc"):
+        matrix, columns = in_memory(matrix).iloc[:, columns].to_numpy(float, na_value=np.nan), np.arange(len(columns))
     elif isinstance(matrix, CSCDataset) or (issparse(matrix) and matrix.format != "csr"):
         # Every slice of rows would walk all columns again.
         matrix, columns = matrix[:, columns].tocsr(), np.arange(len(columns))
@@ -32,4 +36,6 @@ def dense_chunks(matrix: Any, rows: np.ndarray, columns: np.ndarray) -> Iterator
                 yield first + offset, chunk
         else:
             block = (block if len(wanted) == block.shape[0] else block[wanted])[:, leading]
+            if np.ma.isMaskedArray(block) and np.ma.is_masked(block):
+                block = np.ma.filled(block.astype(float), np.nan)
             yield first, block.toarray() if issparse(block) else np.asarray(block)

@@ -9,19 +9,20 @@ from anndata import AnnData
 
 from .._arguments import check_count, listing
 from .._core import limits
+from .._store.lazy import in_memory
 from .chunks import dense_chunks
+from .graphs import PCA_KEYS, graph_input
 
-_PCA_KEYS = ("X_pca", "pca")
 _LARGEST_LOG_VALUE = 50  # log2 of counts per million stays under 20, and qPCR cycles under 45
 _ORIGIN_CELLS = 255
 _FLOAT64_VALUES = 2**21  # larger inputs are held in float32
 
 
 class Values(NamedTuple):
-    """A matrix ready for the numerics, which is `unit` times smaller than the user's, so that no power overflows."""
+    """A matrix ready for the numerics, which is `scale` times smaller than the user's, so that no power overflows."""
 
     array: np.ndarray
-    unit: float
+    scale: float
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ class Matrix:
         params = {"matrix": self.name, "use_rep": self.use_rep, "layer": self.layer, "n_features": len(self.columns)}
         if self.is_embedding:
             return params | {"n_pcs": len(self.columns)}
-        return params | {"genes": self.adata.var_names[self.columns].to_numpy(object), "gene_columns": self.columns}
+        mask = None if len(self.columns) == self.adata.n_vars else np.isin(np.arange(self.adata.n_vars), self.columns)
+        genes = self.adata.var_names[self.columns].to_numpy(object)
+        return params | {"mask_var": mask, "genes": genes, "gene_columns": self.columns}
 
     def read(self, rows: np.ndarray, metric: str) -> Values:
         """Check and load the sorted `rows`. Under Euclidean distance they are centred, which spares float32."""
@@ -72,20 +75,20 @@ class Matrix:
                 "(`sc.pp.normalize_total`, `sc.pp.log1p`, then `sc.pp.pca`), or pass `use_rep='X'` to take it as it is."
             )
 
-        unit = 2.0 ** np.frexp(high - low)[1]
+        scale = 2.0 ** np.frexp(high - low)[1]
         # One far outlier would drag a mean away from all other cells, and cost them their precision.
         origin = np.median(np.concatenate(sample), axis=0) if metric == "euclidean" else 0.0
         shape = len(rows), len(self.columns)
         array = np.empty(shape, float if shape[0] * shape[1] <= _FLOAT64_VALUES else np.float32)
         for offset, chunk in dense_chunks(source, rows, self.columns):
             loaded = array[offset : offset + len(chunk)]
-            np.multiply(np.subtract(chunk, origin, dtype=float), 1 / unit, out=loaded, casting="same_kind")
+            np.multiply(np.subtract(chunk, origin, dtype=float), 1 / scale, out=loaded, casting="same_kind")
             if metric == "correlation" and (constant := (loaded == loaded[:, :1]).all(axis=1)).any():
                 raise ValueError(
                     f"Cell {self.adata.obs_names[rows[offset + constant.argmax()]]!r} is constant in `{self.name}`, "
                     "so it has no correlation with any cell. Remove such cells, or use `metric='euclidean'`."
                 )
-        return Values(array, float(unit))
+        return Values(array, float(scale))
 
     def _check_numbers(self, chunk: np.ndarray, rows: np.ndarray) -> None:
         if chunk.dtype.kind not in "biuf":
@@ -95,42 +98,47 @@ class Matrix:
             position = self.columns[column]
             where = f"column {position}" if self.is_embedding else f"gene {self.adata.var_names[position]!r}"
             raise ValueError(
-                f"`{self.name}` holds NaN or infinity: {chunk[row, column]} for cell "
+                f"`{self.name}` holds NaN, infinity or a masked value: {chunk[row, column]} for cell "
                 f"{self.adata.obs_names[rows[row]]!r}, {where}. Remove such cells or features, or fill the values in."
             )
 
 
-def choose_matrix(adata: AnnData, use_rep: str | None, n_pcs: int | None, layer: str | None, mask_var: Any) -> Matrix:
+def choose_matrix(
+    adata: AnnData, use_rep: str | None, n_pcs: int | None, layer: str | None, mask_var: Any, neighbors_key: str | None
+) -> Matrix:
     """What the caller names; else what the neighbour graph was built on; else the PCA; else `X`."""
     if n_pcs is not None:
         check_count("n_pcs", n_pcs, minimum=0)
-    if use_rep == "X" or layer is not None or mask_var is not None:
-        if use_rep not in {None, "X"} or n_pcs or (use_rep == "X" and layer is not None):
+    if use_rep == "X" or layer is not None or mask_var is not None or (use_rep is None and n_pcs == 0):
+        if use_rep not in {None, "X"} or n_pcs:
             raise ValueError(
                 f"`use_rep={use_rep!r}`, `n_pcs={n_pcs!r}`, `layer={layer!r}` and `mask_var` name different matrices. "
                 "Pass `use_rep` and `n_pcs` for an embedding, or `layer` and `mask_var` for expression."
             )
-        return _expression(adata, layer, mask_var, every_gene=use_rep == "X")
+        named = _expression(adata, layer, mask_var, every_gene=use_rep == "X" or n_pcs == 0)
+    elif use_rep is not None:
+        named = _embedding(adata, use_rep, n_pcs)
+    else:
+        return _default_matrix(adata, n_pcs, neighbors_key)
+    graph = None if neighbors_key is None else graph_input(adata, neighbors_key)
+    if graph is not None and (graph.use_rep != named.use_rep or layer is not None):
+        raise ValueError(
+            f"`neighbors_key={neighbors_key!r}` names {graph}, and the other arguments name `{named.name}`. Pass one."
+        )
+    return named
 
-    if use_rep is None:
-        graph = adata.uns.get("neighbors", {}).get("params", {})
-        use_rep = graph.get("use_rep")
-        if n_pcs is None and graph.get("n_pcs") is not None:
-            n_pcs = int(np.asarray(graph["n_pcs"]).item())
-        if use_rep == "X":
-            return _expression(adata, None, None, every_gene=True)
-        if use_rep is not None and use_rep not in adata.obsm:
-            raise KeyError(
-                f"The neighbour graph was built on `obsm[{use_rep!r}]`, which is gone. "
-                f"Pass `use_rep`; `obsm` has {listing(adata.obsm)}."
-            )
-    if use_rep is None and n_pcs != 0:
-        use_rep = next((key for key in _PCA_KEYS if key in adata.obsm), None)
-        if use_rep is None and n_pcs is not None:
-            raise KeyError(f"`n_pcs` is {n_pcs}, but there is no `obsm['X_pca']`. Run `sc.pp.pca`, or pass `use_rep`.")
-    if use_rep is None:
-        return _expression(adata, None, None, is_fallback=True)
-    return _embedding(adata, use_rep, n_pcs)
+
+def _default_matrix(adata: AnnData, n_pcs: int | None, neighbors_key: str | None) -> Matrix:
+    graph = graph_input(adata, neighbors_key)
+    if graph is not None and graph.use_rep != "X":
+        return _embedding(adata, graph.use_rep, n_pcs or graph.n_pcs)
+    if graph is not None and n_pcs is None:
+        return _expression(adata, None, None, every_gene=True)
+    if (pca := next((key for key in PCA_KEYS if key in adata.obsm), None)) is not None:
+        return _embedding(adata, pca, n_pcs)
+    if n_pcs is not None:
+        raise KeyError(f"`n_pcs` is {n_pcs}, but there is no `obsm['X_pca']`. Run `sc.pp.pca`, or pass `use_rep`.")
+    return _expression(adata, None, None, is_fallback=True)
 
 
 def stored_matrix(adata: AnnData, params: dict[str, Any]) -> Matrix:
@@ -157,8 +165,8 @@ def _embedding(adata: AnnData, use_rep: str, n_pcs: int | None) -> Matrix:
     if n_pcs is not None and n_pcs > source.shape[1]:
         raise ValueError(f"`n_pcs` is {n_pcs}, but `obsm[{use_rep!r}]` has {source.shape[1]} columns. Pass fewer.")
     columns = np.arange(n_pcs or source.shape[1])
-    if isinstance(source, pd.DataFrame) and len(
-        text := source.iloc[:, columns].select_dtypes(exclude=["number", "bool"]).columns
+    if hasattr(source, "iloc") and len(
+        text := in_memory(source.iloc[:1]).iloc[:, columns].select_dtypes(exclude=["number", "bool"]).columns
     ):
         raise ValueError(f"`obsm[{use_rep!r}]` has columns that are not numbers: {listing(text)}. Drop them.")
     return Matrix(adata, use_rep, None, columns)

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy.sparse import csr_array
 
 from .._arguments import listing
 from .._core.points import unit_rows
 from .._core.trees.cut import Partition
 from .._core.trees.ward import ward
 from .._store.label_tree import Context
+from .._store.lazy import obs_column
 from .._store.matched import obs_columns
-from .chunks import dense_chunks
 from .matrix import Matrix
+from .means import label_means
 
 _MIN_CELLS = 3
 
@@ -84,14 +84,10 @@ def context(adata: AnnData, selection: Selection, matrix: Matrix, metric: str) -
     """Ward's tree over the mean cell of each label left out, and of the run; None if there is none to build."""
     if selection.source is None:
         return None
-    values = pd.Categorical(adata.obs[selection.source])
+    values = pd.Categorical(obs_column(adata, selection.source))
     codes = np.where(selection.leaf >= 0, len(values.categories), values.codes.astype(int))
-    rows = np.flatnonzero(codes >= 0)
-    used, group, sizes = np.unique(codes[rows], return_inverse=True, return_counts=True)
-    means = np.zeros((len(used), len(matrix.columns)))
-    for offset, chunk in dense_chunks(matrix.source, rows, matrix.columns):
-        members = group[offset : offset + len(chunk)]
-        means += csr_array((1 / sizes[members], (members, np.arange(len(chunk)))), (len(used), len(chunk))) @ chunk
+    used, sizes = np.unique(codes[codes >= 0], return_counts=True)
+    means = label_means(matrix, [pd.Categorical.from_codes(codes, range(len(values.categories) + 1))])[0][used]
     with np.errstate(invalid="ignore"):
         means = unit_rows(means) if metric == "correlation" else means
     if len(used) == 1 or not np.isfinite(means).all():
@@ -103,7 +99,7 @@ def _categorical(adata: AnnData, argument: str, column: str) -> pd.Categorical:
     if not isinstance(column, str):
         raise ValueError(f"`{argument}` must name one column of `obs`, not {column!r}.")
     obs_columns(adata, argument, column)
-    values = adata.obs[column]
+    values = obs_column(adata, column)
     if pd.api.types.is_float_dtype(values) and (values.dropna() % 1 != 0).any():
         raise ValueError(f"`{argument}`: `obs[{column!r}]` holds measurements. Pass a column of labels.")
     return pd.Categorical(values)

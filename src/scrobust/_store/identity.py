@@ -11,6 +11,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
+from .lazy import obs_column
 
 
 def run_column(key: str) -> str:
@@ -33,17 +34,35 @@ def mark_cells(adata: AnnData, key: str, run: str, place_column: str, place: np.
 
 def places(adata: AnnData, key: str, run: str, place_column: str, sizes: np.ndarray, tool: str) -> np.ndarray:
     """Each row's place in the run, or -1. Place `i` had `sizes[i]` cells, and `tool` is what made the result."""
-    if missing := [name for name in (place_column, run_column(key)) if name not in adata.obs.columns]:
+    check_columns(adata, [place_column, run_column(key)], tool)
+    place = unmarked_places(adata, key, place_column, sizes, tool)
+    runs = pd.Categorical(obs_column(adata, run_column(key)))
+    is_own = np.r_[runs.categories == run, False][runs.codes]
+    # Cells that were added later have neither mark.
+    if not (is_own | ((runs.codes < 0) & (place < 0))).all():
+        raise foreign_cells(key, tool)
+    return place
+
+
+def unmarked_places(adata: AnnData, key: str, place_column: str, sizes: np.ndarray, tool: str) -> np.ndarray:
+    """The same without the run mark: only places that hold too many cells are noticed."""
+    check_columns(adata, [place_column], tool)
+    place = obs_column(adata, place_column).fillna(-1).to_numpy(np.int64)
+    present = np.bincount(place[place >= 0], minlength=len(sizes))
+    if len(present) > len(sizes) or (present > sizes).any() or not present.any():
+        raise foreign_cells(key, tool)
+    return place
+
+
+def check_columns(adata: AnnData, columns: list[str], tool: str) -> None:
+    if missing := [name for name in columns if name not in adata.obs.columns]:
         raise KeyError(
             f"`obs` has lost {listing(missing)}, which ties the result to its cells. Restore it, or run `{tool}` again."
         )
-    place = pd.Series(np.asarray(adata.obs[place_column])).fillna(-1).to_numpy(np.int64)
-    runs = pd.Categorical(adata.obs[run_column(key)])
-    is_foreign = np.r_[runs.categories != run, False][runs.codes]
-    present = np.bincount(place[place >= 0], minlength=len(sizes))
-    if is_foreign.any() or len(present) > len(sizes) or (present > sizes).any() or not present.any():
-        raise ValueError(
-            f"`uns[{key!r}]` does not describe these cells: they are repeated, or come from another run. "
-            f"Run `{tool}` again."
-        )
-    return place
+
+
+def foreign_cells(key: str, tool: str) -> ValueError:
+    return ValueError(
+        f"`uns[{key!r}]` does not describe these cells: they are repeated, or come from another run. "
+        f"Run `{tool}` again."
+    )

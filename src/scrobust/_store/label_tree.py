@@ -1,14 +1,21 @@
 """The tree over the labels, in the form that scanpy's plots read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from .._core.points import unit_rows
 from .._core.trees import cut
 from .._core.trees.layout import brackets
 from .._core.trees.tree import Tree
+
+#: Beyond this many labels, their correlations would take over 32 MB and be too many to draw.
+MAX_CORRELATED_LABELS = 2000
+
+#: Gives the mean cell of each category, for several labellings in one pass over the matrix.
+LabelMeans = Callable[[Sequence[pd.Categorical]], list[np.ndarray]]
 
 
 class Context(NamedTuple):
@@ -41,3 +48,14 @@ def label_tree(
         "categories_idx_ordered": labels.order.tolist(),
         "dendrogram_info": {"icoord": icoord, "dcoord": dcoord, "ivl": ordered, "leaves": labels.order.tolist()},
     }
+
+
+def add_correlations(trees: Sequence[tuple[dict[str, Any], pd.Categorical]], label_means: LabelMeans | None) -> None:
+    """Give each tree the Pearson correlations of its labels' mean cells, which `sc.pl.correlation_matrix` draws."""
+    trees = [(entry, labels) for entry, labels in trees if len(labels.categories) <= MAX_CORRELATED_LABELS]
+    if label_means is None or not trees:
+        return
+    for (entry, _), means in zip(trees, label_means([labels for _, labels in trees]), strict=True):
+        with np.errstate(invalid="ignore"):  # a constant mean has no correlation
+            directions = unit_rows(means / np.abs(means).max(axis=1, keepdims=True))
+        entry |= {"cor_method": "pearson", "correlation_matrix": (directions @ directions.T).clip(-1, 1)}

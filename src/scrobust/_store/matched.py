@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,19 @@ from .._arguments import listing
 from .._core.covariates import count_levels
 from .._core.trees import cut
 from .._core.trees.tree import Tree
-from . import palette
-from .robustness import Result, Slots, colors_of, read, resolve_key
+from . import identity, palette
+from .lazy import obs_column
+from .robustness import Result, colors_of, leaf_of_rows, read
+from .slots import resolve_key
+
+
+class Listed(NamedTuple):
+    """What tables and plots list: the groups of an audit, and else the clusters."""
+
+    nodes: np.ndarray
+    names: list[str | None]
+    #: Which of them each row of `obs` is in; -1 outside the run.
+    of_row: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -32,23 +43,12 @@ class MatchedResult:
     @classmethod
     def of(cls, adata: AnnData, key: str | None, *, audit: bool = False) -> Self:
         key = resolve_key(adata, key, audit=audit)
-        result, column = read(adata, key), Slots.of(key).leaf
-        if missing := [name for name in (key, column) if name not in adata.obs]:
-            raise KeyError(
-                f"`obs` has lost {listing(missing)}, which ties the result to its cells. "
-                "Restore it, or run `tl.robustness` again."
-            )
-        leaf = adata.obs[column].fillna(-1).to_numpy(np.int64)
-        size = result.scored.tree.size[: result.scored.tree.n_leaves]
-        present = np.bincount(leaf[leaf >= 0], minlength=len(size))
-        if len(present) > len(size) or (present > size).any() or not present.any():
-            raise ValueError(
-                f"`uns[{key!r}]` does not describe these cells: they are repeated, or come from another run. "
-                "Run `tl.robustness` again."
-            )
-        if (dropped := size.sum() - present.sum()) > 0:
+        result = read(adata, key)
+        identity.check_columns(adata, [key], "tl.robustness")
+        leaf, n_cells = leaf_of_rows(adata, key, result), result.scored.tree.size[result.scored.tree.root]
+        if (dropped := n_cells - (leaf >= 0).sum()) > 0:
             warnings.warn(
-                f"{dropped:,} of the {size.sum():,} cells behind {key!r} have been dropped. Sizes and scores describe "
+                f"{dropped:,} of the {n_cells:,} cells behind {key!r} have been dropped. Sizes and scores describe "
                 "the original cells; run `tl.robustness` again to score the remaining ones.",
                 stacklevel=3,
             )
@@ -62,6 +62,9 @@ class MatchedResult:
     def is_audit(self) -> bool:
         return self.result.groups is not None
 
+    def column(self, name: str) -> pd.Series:
+        return obs_column(self.adata, name)
+
     @cached_property
     def cluster(self) -> np.ndarray:
         """The cluster of each row; -1 outside the run."""
@@ -70,15 +73,15 @@ class MatchedResult:
     @cached_property
     def names(self) -> list[str | None]:
         """What each cluster is called now; None once its cells are gone."""
-        return _commonest(self.cluster, self.result.names, self.adata.obs[self.key])
+        return _commonest(self.cluster, self.result.names, self.column(self.key))
 
     @cached_property
     def group_names(self) -> list[str | None]:
         """The same for each audited group."""
         assert self.result.groups is not None
         stored = list(self.result.groups["group"])
-        column = self.adata.obs.get(self.result.params["groupby"])
-        if column is not None:
+        if (groupby := self.result.params["groupby"]) in self.adata.obs:
+            column = self.column(groupby)
             named = _commonest(self.leaf, stored, column)
             # A column that was computed again no longer holds the audited groups: then their old names stand.
             if _follows(self.leaf, named, column):
@@ -87,7 +90,7 @@ class MatchedResult:
 
     @property
     def is_renamed(self) -> bool:
-        return not _follows(self.cluster, self.result.names, self.adata.obs[self.key])
+        return not _follows(self.cluster, self.result.names, self.column(self.key))
 
     @cached_property
     def support(self) -> np.ndarray:
@@ -95,21 +98,22 @@ class MatchedResult:
         params = self.result.params
         return cut.supported(self.tree, self.result.scored.pval_split, params["alpha"], params["min_size"])
 
-    def units(self) -> tuple[np.ndarray, list[str | None], np.ndarray]:
-        """What tables and plots list, which is groups for an audit and else clusters: nodes, names, and each row's."""
+    def listed(self) -> Listed:
         if self.is_audit:
-            return np.arange(self.tree.n_leaves), self.group_names, self.leaf
-        return self.result.partition.nodes, self.names, self.cluster
+            return Listed(np.arange(self.tree.n_leaves), self.group_names, self.leaf)
+        return Listed(self.result.partition.nodes, self.names, self.cluster)
+
+    units = listed  # the name under which `pl/_noise_curve.py` calls it
 
     def colors(self, column: str) -> dict[str, str]:
         """The colour of each category of `obs[column]`, by name."""
-        categories = pd.Categorical(self.adata.obs[column]).categories
+        categories = pd.Categorical(self.column(column)).categories
         own = dict(zip(map(str, categories), palette.colors(len(categories)), strict=True))
         return colors_of(self.adata, column, categories) or own
 
-    def unit_colors(self) -> dict[str, str]:
-        """The colour of each name from `units`: the one it has in `obs`, if it is still there."""
-        names = [name for name in self.units()[1] if name is not None]
+    def listed_colors(self) -> dict[str, str]:
+        """The colour of each listed name: the one it has in `obs`, if it is still there."""
+        names = [name for name in self.listed().names if name is not None]
         column = self.result.params["groupby"] if self.is_audit else self.key
         own = dict(zip(names, palette.colors(len(names)), strict=True))
         return own | self.colors(column) if column in self.adata.obs else own
@@ -144,12 +148,12 @@ class MatchedResult:
             _, names = self._named(node)
             if names is not self.names:
                 return np.isin(self.leaf, [leaf for leaf, name in enumerate(names) if name == node])
-            return np.asarray(pd.Categorical(self.adata.obs[self.key]).map(str, na_action="ignore") == node)
+            return np.asarray(pd.Categorical(self.column(self.key)).map(str, na_action="ignore") == node)
         return (self.leaf >= 0) & self.tree.within(self.node(node))[self.leaf]
 
     def _named(self, name: str) -> tuple[np.ndarray, list[str | None]]:
         """The nodes and names in which `name` is found: the audited groups first, then the clusters."""
-        nodes, names, _ = self.units()
+        nodes, names, _ = self.listed()
         if name in names:
             return nodes, names
         if name in self.names:
@@ -164,20 +168,20 @@ def obs_columns(adata: AnnData, argument: str, names: Sequence[str] | str) -> li
     return names
 
 
-def _commonest(unit: np.ndarray, stored: list[str], column: pd.Series) -> list[str | None]:
-    """Each unit's commonest value in `column`; its stored name if it has no value, and None if it has no rows."""
+def _commonest(group: np.ndarray, stored: list[str], column: pd.Series) -> list[str | None]:
+    """Each group's commonest value in `column`; its stored name if it has no value, and None if it has no rows."""
     values = pd.Categorical(column)
-    counts = count_levels(unit, len(stored), values.codes, len(values.categories))
-    present = np.bincount(unit[unit >= 0], minlength=len(stored)) > 0
+    counts = count_levels(group, len(stored), values.codes, len(values.categories))
+    present = np.bincount(group[group >= 0], minlength=len(stored)) > 0
     return [
         str(values.categories[row.argmax()]) if row.any() else name if has_rows else None
         for row, name, has_rows in zip(counts, stored, present, strict=True)
     ]
 
 
-def _follows(unit: np.ndarray, names: Sequence[str | None], column: pd.Series) -> bool:
-    """Whether every row of every unit carries that unit's name."""
+def _follows(group: np.ndarray, names: Sequence[str | None], column: pd.Series) -> bool:
+    """Whether every row of every group carries that group's name."""
     values = pd.Categorical(column)
     code = {str(category): index for index, category in enumerate(values.categories)}
     expected = np.array([code.get(str(name), -2) for name in names])
-    return bool((expected[unit] == values.codes)[unit >= 0].all())
+    return bool((expected[group] == values.codes)[group >= 0].all())

@@ -1,8 +1,7 @@
-"""The layout of a robustness result in `obs` and `uns`. No other module spells its keys."""
+"""Writing a robustness result to `obs` and `uns`, and reading it back."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,26 +13,10 @@ from .._core.scores.null import Null
 from .._core.scores.whole_tree import Scores
 from .._core.trees import cut
 from .._core.trees.tree import Tree
-from . import palette
-from .label_tree import Context, label_tree
-
-_DEFAULT_KEY = "robustness"
-FORMAT_VERSION = 1
-_FORMAT = "scrobust.robustness"
-
-
-class Slots(NamedTuple):
-    """The names that a result under one key occupies, beside the key itself."""
-
-    sigma: str
-    stray: str
-    leaf: str
-    colors: str
-    dendrogram: str
-
-    @classmethod
-    def of(cls, key: str) -> Self:
-        return cls(f"{key}_sigma", f"{key}_stray", f"{key}_leaf", f"{key}_colors", f"dendrogram_{key}")
+from . import identity, migration, palette
+from .label_tree import Context, LabelMeans, add_correlations, label_tree
+from .lazy import in_memory, obs_column
+from .slots import FORMAT, FORMAT_VERSION, Slots, is_result
 
 
 @dataclass(frozen=True)
@@ -41,6 +24,8 @@ class Result:
     """All that `uns[key]` holds."""
 
     params: dict[str, Any]
+    #: The mark that the run's cells carry.
+    run: str
     scored: ScoredTree
     partition: cut.Partition
     #: The label of each cluster, as it was written.
@@ -49,47 +34,38 @@ class Result:
     groups: pd.DataFrame | None = None
     context: Context | None = None
 
-
-def is_result(adata: AnnData, key: str) -> bool:
-    entry = adata.uns.get(key)
-    return isinstance(entry, Mapping) and isinstance(name := entry.get("format"), str) and name == _FORMAT
-
-
-def default_key(groupby: str | None, restricted: str | None) -> str:
-    key = _DEFAULT_KEY if groupby is None else f"{groupby}_{_DEFAULT_KEY}"
-    return f"{key}_R" if key == restricted else key
+    @property
+    def sigma_of_leaf(self) -> np.ndarray:
+        """The score of each leaf's cluster."""
+        return self.scored.scores.sigma_max[self.partition.nodes][self.partition.of_leaf]
 
 
-def resolve_key(adata: AnnData, key: str | None, *, audit: bool = False) -> str:
-    """`key`; without one, the only result there is, or else the default key. With `audit`, only audits count."""
-    kind = "audit" if audit else "robustness result"
-    stored = [name for name in adata.uns if is_result(adata, name) and (not audit or "groups" in adata.uns[name])]
-    if not stored:
-        call = "scrobust.tl.robustness(adata, groupby=...)" if audit else "scrobust.tl.robustness(adata)"
-        raise KeyError(f"`adata.uns` holds no {kind}. Run `{call}` first.")
-    if key is None:
-        key = stored[0] if len(stored) == 1 else _DEFAULT_KEY
-    if key not in stored:
-        raise KeyError(f"There is no {kind} under {key!r}. Pass one of {listing(stored)} as `key`.")
-    return key
+def run_mark(scored: ScoredTree) -> str:
+    return identity.run_id(scored.tree.linkage, scored.tree.size, scored.scores.silhouette)
 
 
-def write(adata: AnnData, key: str, result: Result, leaf: np.ndarray, source: str | None = None) -> None:
+def write(
+    adata: AnnData, key: str, result: Result, leaf: np.ndarray, source: str | None, label_means: LabelMeans | None
+) -> None:
     """Replace whatever is under `key`. `leaf` is -1 for cells left out, which keep their label in `obs[source]`."""
     slots, inside = Slots.of(key), leaf >= 0
     cluster = np.where(inside, result.partition.of_leaf[leaf], -1)
     labels, colors = _labels(adata, result.names, cluster, source)
-    sigma = np.where(inside, result.scored.scores.sigma_max[result.partition.nodes][cluster], np.nan)
+    sigma = np.where(inside, result.sigma_of_leaf[leaf], np.nan)
     stray = inside & result.partition.stray[leaf]
     if source is not None and is_result(adata, source):
-        for values, column in (sigma, Slots.of(source).sigma), (stray, Slots.of(source).stray):
+        earlier = Slots.of(source)
+        for values, column, missing in (sigma, earlier.sigma, np.nan), (stray, earlier.stray, False):
             if column in adata.obs:
-                values[~inside] = adata.obs[column].to_numpy()[~inside]
+                values[~inside] = obs_column(adata, column).to_numpy(values.dtype, na_value=missing)[~inside]
     entry, tree = _pack(result), result.scored.tree
     dendrogram = label_tree(key, tree, result.partition.nodes, result.names, result.context, list(labels.categories))
+    if dendrogram is not None:
+        add_correlations([(dendrogram, labels)], label_means)
 
     adata.obs[key] = labels  # turns a view into an object of its own
-    adata.obs[slots.sigma], adata.obs[slots.stray], adata.obs[slots.leaf] = sigma, stray, leaf.astype(np.int32)
+    adata.obs[slots.sigma], adata.obs[slots.stray] = sigma, stray
+    identity.mark_cells(adata, key, result.run, slots.leaf, leaf)
     adata.uns[key], adata.uns[slots.colors] = entry, colors
     if dendrogram is None:
         adata.uns.pop(slots.dendrogram, None)
@@ -98,27 +74,30 @@ def write(adata: AnnData, key: str, result: Result, leaf: np.ndarray, source: st
 
 
 def read(adata: AnnData, key: str) -> Result:
-    entry = adata.uns[key]
+    entry = in_memory(adata.uns[key])
     if entry["format_version"] > FORMAT_VERSION:
         raise ValueError(
             f"`uns[{key!r}]` has format version {entry['format_version']}, and this scrobust reads up to "
             f"{FORMAT_VERSION}. Upgrade scrobust."
         )
-    leaves, clusters, nodes, groups = entry["leaves"], entry["clusters"], entry["nodes"], entry.get("groups")
+    leaves, clusters, groups = entry["leaves"], entry["clusters"], entry.get("groups")
     leaf_of_cell = None if groups is None else np.repeat(np.arange(len(leaves)), leaves["size"])
     tree = Tree.from_linkage(np.asarray(entry["linkage"]), leaf_of_cell)
+    null, envelope = entry["null"], entry["null_envelope"]
+    null = Null(*(table[name].to_numpy() for table in (null, envelope) for name in ("size", "sigma_max")))
+    if entry["format_version"] == 1:
+        entry = migration.upgraded(entry, tree, null)
+    nodes = entry["nodes"]
 
     def column(name: str, elsewhere: float) -> np.ndarray:
         values = np.full(tree.n_nodes, elsewhere)
         values[nodes.index] = nodes[name]
         return values
 
-    null, envelope = entry["null"], entry["null_envelope"]
-    null = Null(*(table[name].to_numpy() for table in (null, envelope) for name in ("size", "sigma_max")))
     scores = Scores(
         silhouette=column("silhouette", 0.0),
         sigma_max=column("sigma_max", 0.0),
-        sigma_null=column("sigma_null", np.nan) if "sigma_null" in nodes else null.envelope(tree.size),
+        sigma_null=column("sigma_null", np.nan),
         null=null,
         quartiles=np.array([column("sigma_q25", np.nan), column("sigma_q75", np.nan)])
         if "sigma_q25" in nodes
@@ -128,7 +107,16 @@ def read(adata: AnnData, key: str) -> Result:
     partition = cut.Partition(clusters["node"].to_numpy(), leaves["cluster"].to_numpy(), leaves["stray"].to_numpy())
     context = entry.get("context")
     context = None if context is None else Context(list(context["names"]), np.asarray(context["linkage"]))
-    return Result({"sides": "own"} | dict(entry["params"]), scored, partition, list(clusters["name"]), groups, context)
+    return Result(entry["params"], entry["run"], scored, partition, list(clusters["name"]), groups, context)
+
+
+def leaf_of_rows(adata: AnnData, key: str, result: Result) -> np.ndarray:
+    """The leaf of each row, or -1 outside the run. Cells of another run are refused."""
+    tree = result.scored.tree
+    sizes = tree.size[: tree.n_leaves]
+    if adata.uns[key]["format_version"] == 1:
+        return migration.leaves_of_unmarked_cells(adata, key, sizes, result.sigma_of_leaf, result.partition.stray)
+    return identity.places(adata, key, result.run, Slots.of(key).leaf, sizes, "tl.robustness")
 
 
 def listed_nodes(tree: Tree, is_audit: bool) -> np.ndarray:
@@ -138,7 +126,7 @@ def listed_nodes(tree: Tree, is_audit: bool) -> np.ndarray:
 
 def colors_of(adata: AnnData, column: str, categories: pd.Index) -> dict[str, str]:
     """The colours that scanpy gives the categories of `obs[column]`; empty if it has stored none that fit."""
-    stored = list(adata.uns.get(Slots.of(column).colors, ()))
+    stored = list(in_memory(adata.uns.get(Slots.of(column).colors, ())))
     return dict(zip(map(str, categories), stored, strict=False)) if len(stored) >= len(categories) else {}
 
 
@@ -155,8 +143,9 @@ def _pack(result: Result) -> dict[str, Any]:
     listed = listed_nodes(tree, result.groups is not None)
     leaves = {"size": tree.size[: tree.n_leaves].astype(np.int32), "cluster": result.partition.of_leaf}
     entry = {
-        "format": _FORMAT,
+        "format": FORMAT,
         "format_version": FORMAT_VERSION,
+        "run": result.run,
         "params": dict(result.params),
         "linkage": tree.linkage,
         "nodes": pd.DataFrame({name: values[listed] for name, values in columns.items()}, index=listed),
@@ -177,7 +166,7 @@ def _labels(adata: AnnData, names: list[str], cluster: np.ndarray, source: str |
     categories, inherited = names, {}
     codes = cluster
     if source is not None:
-        before = pd.Categorical(adata.obs[source])
+        before = pd.Categorical(obs_column(adata, source))
         outside = (cluster < 0) & (before.codes >= 0)
         kept = np.unique(before.codes[outside])
         kept_names = [str(name) for name in before.categories[kept]]

@@ -33,9 +33,9 @@ def node_table(matched: MatchedResult) -> pd.DataFrame:
 
 def cluster_table(matched: MatchedResult, covariates: Sequence[str] = ()) -> pd.DataFrame:
     tree, scored, partition = matched.tree, matched.result.scored, matched.result.partition
-    nodes, names, unit_of_row = matched.units()
-    unit_of_leaf, leaf_size = nodes if matched.is_audit else partition.of_leaf, tree.size[: tree.n_leaves]
-    size = np.bincount(unit_of_leaf, leaf_size)
+    nodes, names, entry_of_row = matched.listed()
+    entry_of_leaf, leaf_size = nodes if matched.is_audit else partition.of_leaf, tree.size[: tree.n_leaves]
+    size = np.bincount(entry_of_leaf, leaf_size)
     null = scored.scores.sigma_null[nodes]
     # The root's parent is -1, which indexes the root itself.
     parent, is_root = tree.parent[nodes], nodes == tree.root
@@ -52,7 +52,7 @@ def cluster_table(matched: MatchedResult, covariates: Sequence[str] = ()) -> pd.
             "against": [against(matched, node) for node in nodes],
             "pval": np.where(is_root, np.nan, scored.pval_split[parent]),
             "supported": matched.support[parent] | is_root,
-            "stray_share": np.bincount(unit_of_leaf, leaf_size * partition.stray) / size,
+            "stray_share": np.bincount(entry_of_leaf, leaf_size * partition.stray) / size,
         }
     )
     if (groups := matched.result.groups) is not None:
@@ -61,7 +61,7 @@ def cluster_table(matched: MatchedResult, covariates: Sequence[str] = ()) -> pd.
         table["status"] = np.where(np.bincount(partition.of_leaf)[partition.of_leaf] > 1, "merged", "kept")
         table["cluster"] = [matched.names[cluster] for cluster in partition.of_leaf]
     for name in covariates:
-        table = table.join(coincidence(unit_of_row, len(nodes), matched.adata.obs[name]).add_prefix(f"{name}_"))
+        table = table.join(coincidence(entry_of_row, len(nodes), matched.column(name)).add_prefix(f"{name}_"))
     table.index = pd.Index(names, name="group" if matched.is_audit else "label")
     return table[table.index.notna()]
 
@@ -71,7 +71,7 @@ def against(matched: MatchedResult, node: int) -> str:
     tree = matched.tree
     if node == tree.root:
         return ""
-    nodes, names, _ = matched.units()
+    nodes, names, _ = matched.listed()
     sibling = tree.sibling[node]
     inside = np.flatnonzero(tree.within(sibling, among=nodes))
     named = dict.fromkeys("dropped cells" if (name := names[index]) is None else name for index in inside)

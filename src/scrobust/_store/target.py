@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from anndata import AnnData
 
-from .._arguments import listing
-
 
 class Footprint(NamedTuple):
     """The columns of `obs` and the keys of `uns` that one result occupies."""
@@ -32,8 +30,9 @@ def occupied(adata: AnnData, written: Footprint, replaceable: Footprint) -> list
 def check_unclaimed(adata: AnnData, written: Footprint, replaceable: Footprint) -> None:
     """Refuse, before any work, to overwrite anything but the result that the call is meant to replace."""
     if slots := occupied(adata, written, replaceable):
+        shown = ", ".join(f"`{slot}`" for slot in slots)
         raise ValueError(
-            f"This call would overwrite {listing(slots)}, which it was not asked to replace. "
+            f"This call would overwrite {shown}, which it was not asked to replace. "
             "Pass a new `key_added`, or delete that first."
         )
 

@@ -10,8 +10,8 @@ from matplotlib.patches import Patch
 
 from .._store.matched import MatchedResult
 from .._store.tables import cluster_table
+from ._axis_labels import sigma_label
 from ._style import GREY, INK, LABEL_SIZE, VERMILLION, finish, literal, tidy
-from ._units import sigma_label
 
 _HATCH = "////"
 

@@ -13,9 +13,9 @@ from matplotlib.ticker import MaxNLocator
 from .._core.trees import cut
 from .._core.trees.layout import brackets
 from .._store.matched import MatchedResult
+from ._axis_labels import sigma_label
 from ._strips import Strips, side_bar
 from ._style import LABEL_SIZE, finish, literal, tidy
-from ._units import sigma_label
 
 _MOST_MERGES = 500
 _TREE_ROWS = 14  # the tree's height, in strips

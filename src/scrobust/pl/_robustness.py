@@ -12,8 +12,8 @@ from matplotlib.ticker import EngFormatter, NullFormatter
 
 from .._store.matched import MatchedResult
 from .._store.tables import cluster_table
+from ._axis_labels import sigma_label
 from ._style import GREY, INK, LABEL_SIZE, VERMILLION, finish, one_or_two, place_labels, tidy
-from ._units import sigma_label
 
 _GRID = 300  # nodes that fall in one square of this grid are drawn once
 _MOST_NAMES = 60
@@ -50,7 +50,7 @@ def robustness(
     scores = matched.result.scored.scores
     table = cluster_table(matched).dropna(subset="sigma_max")
     size = matched.tree.size[table["node"]]
-    palette = matched.unit_colors()
+    palette = matched.listed_colors()
     colors = [palette[name] for name in table.index]
     for column, panel in panels.items():
         _draw_nodes(panel, matched.tree.size, getattr(scores, column))
@@ -84,7 +84,7 @@ def _draw_nodes(ax: Axes, size: np.ndarray, values: np.ndarray) -> None:
 
 
 def _draw_null(ax: Axes, matched: MatchedResult) -> None:
-    null = matched.result.scored.null
+    null = matched.result.scored.scores.null
     sizes = np.geomspace(2, matched.tree.size[matched.tree.root], 200)
     crosses = ax.scatter(null.size, null.sigma, s=9, marker="x", color=VERMILLION, linewidths=0.5, alpha=0.6, zorder=3)
     (envelope,) = ax.plot(sizes, null.envelope(sizes), color=VERMILLION, linewidth=1.2, zorder=3)

@@ -27,7 +27,7 @@ def side_bar(ax: Axes, mappable: ScalarMappable, bottom: float, height: float, l
 
 
 class Strips:
-    """Stacks strips below height 0. Each remaining cell, or each audited group, is one unit wide."""
+    """Stacks strips below height 0. Each remaining cell, or each audited group, has a width of 1."""
 
     def __init__(self, ax: Axes, matched: MatchedResult, row_height: float) -> None:
         self.ax, self.matched, self.row_height = ax, matched, row_height
@@ -43,9 +43,9 @@ class Strips:
         self.places, firsts, counts = np.unique(self.place, return_index=True, return_counts=True)
         self.width = len(self.places)
         n_columns = _COLUMNS_PER_GROUP * self.width if matched.is_audit else min(self.width, _MOST_COLUMNS)
-        unit, within = np.divmod(np.arange(n_columns) * self.width, n_columns)
+        place, within = np.divmod(np.arange(n_columns) * self.width, n_columns)
         #: The first of `rows` that each column of an image shows.
-        self.firsts = firsts[unit] + within * counts[unit] // n_columns
+        self.firsts = firsts[place] + within * counts[place] // n_columns
 
     def centre(self, nodes: np.ndarray) -> np.ndarray:
         start, size = self.matched.tree.start[nodes], self.matched.tree.size[nodes]
@@ -68,7 +68,7 @@ class Strips:
         self._add_to_legend(list(entries.values()))
 
     def add_covariate(self, name: str) -> None:
-        values = self.matched.adata.obs[name]
+        values = self.matched.column(name)
         if not is_numeric(values):
             self._add_to_legend(list(self._add_categories(name, name).values()))
             return
@@ -115,7 +115,7 @@ class Strips:
 
     def _add_categories(self, column: str, title: str) -> dict[str, tuple[Patch, str]]:
         """Draw the strip, and return a legend entry for each category in it."""
-        values = pd.Categorical(self.matched.adata.obs[column])
+        values = pd.Categorical(self.matched.column(column))
         colors = self.matched.colors(column)
         codes = self._in_order(values.codes)
         names = [str(name) for name in values.categories]

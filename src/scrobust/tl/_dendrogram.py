@@ -4,10 +4,11 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
-from .._store.label_tree import label_tree
+from .._input.means import stored_label_means
+from .._store.label_tree import add_correlations, label_tree
 from .._store.matched import MatchedResult
-from .._store.robustness import Slots
-from .._store.target import check_writable, target
+from .._store.slots import Slots, earlier_footprint
+from .._store.target import Footprint, check_unclaimed, check_writable, target
 
 
 def dendrogram(adata: AnnData, *, key: str | None = None, copy: bool = False) -> AnnData | None:
@@ -31,13 +32,17 @@ def dendrogram(adata: AnnData, *, key: str | None = None, copy: bool = False) ->
     """
     check_writable(adata, copy)
     matched = MatchedResult.of(adata, key)
-    result, categories = matched.result, [str(name) for name in pd.Categorical(adata.obs[matched.key]).categories]
+    slot = Slots.of(matched.key).dendrogram
+    check_unclaimed(adata, Footprint(uns=[slot]), earlier_footprint(adata, matched.key))
+    result, labels = matched.result, pd.Categorical(matched.column(matched.key))
+    categories = [str(name) for name in labels.categories]
     entry = label_tree(matched.key, matched.tree, result.partition.nodes, matched.names, result.context, categories)
     if entry is None:
         raise ValueError(
             f"`obs[{matched.key!r}]` has labels that are not clusters of the run: "
             f"{listing(name for name in categories if name not in matched.names)}. Use `sc.tl.dendrogram` for those."
         )
+    add_correlations([(entry, labels)], stored_label_means(adata, result.params))
     adata = target(adata, copy)
-    adata.uns[Slots.of(matched.key).dendrogram] = entry
+    adata.uns[slot] = entry
     return adata if copy else None

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from .._arguments import check_count, check_key, check_probability, listing
+from .._arguments import check_count, check_probability, listing
 from .._core.points import coordinates
 from .._core.trees import cut
 from .._input.matrix import stored_matrix
+from .._input.means import stored_label_means
 from .._input.selection import cluster_names
 from .._store import robustness as store
+from .._store.keys import key_for_relabelling
 from .._store.matched import MatchedResult
 from .._store.target import check_writable, target
 
@@ -31,7 +33,7 @@ def relabel(
 ) -> AnnData | None:
     """Cut the stored tree again, finer or coarser, with no new tree or scores.
 
-    Pass one of `alpha`, `min_sigma`, `n_clusters` and `nodes`; with none, the supported clusters come back. A split
+    Pass one of `alpha`, `min_sigma`, `n_clusters` and `nodes`; with none, the run's own clusters come back. A split
     that the data do not support is made all the same, and :func:`~scrobust.get.clusters_df` marks it.
 
     Parameters
@@ -64,27 +66,27 @@ def relabel(
         raise ValueError(f"Pass one way to cut the tree, not {listing(given)}.")
     check_writable(adata, copy)
     matched = MatchedResult.of(adata, key)
-    key_added = matched.key if key_added is None else key_added
-    _check_unclaimed(matched, key_added)
+    key_added = key_for_relabelling(matched, key_added)
 
     result, tree = matched.result, matched.tree
-    params: dict[str, Any] = result.params | {"cut": given[0] if given else "alpha"}
+    if alpha is not None:
+        check_probability("alpha", alpha)
+    level = result.params["run_alpha"] if alpha is None else float(alpha)
+    params: dict[str, Any] = result.params | {"alpha": level, "cut": given[0] if given else "alpha"}
     min_size, chosen = params["min_size"], None
+    supported = cut.supported(tree, result.scored.pval_split, level, min_size)
     if min_sigma is not None:
         if not isinstance(min_sigma, Real) or not min_sigma >= 0:
             raise ValueError(f"`min_sigma` must be a number of 0 or more, not {min_sigma!r}.")
         opened = cut.by_score(tree, result.scored.scores.sigma_max, min_sigma, min_size)
     elif n_clusters is not None:
         check_count("n_clusters", n_clusters)
-        opened = cut.by_count(tree, n_clusters, matched.support, min_size)
+        opened = cut.by_count(tree, n_clusters, supported, min_size)
     elif nodes is not None:
         chosen = _disjoint_nodes(matched, nodes)
         opened = cut.around(tree, chosen, result.partition.nodes)
     else:
-        if alpha is not None:
-            check_probability("alpha", alpha)
-            params["alpha"] = float(alpha)
-        opened = cut.supported(tree, result.scored.pval_split, params["alpha"], min_size)
+        opened = supported
 
     def read_points() -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero(matched.leaf >= 0)
@@ -95,19 +97,8 @@ def relabel(
     names = cluster_names(partition, params, None if result.groups is None else list(result.groups["group"]))
     adata = target(adata, copy)
     result = replace(result, params=params, partition=partition, names=names)
-    store.write(adata, key_added, result, matched.leaf, source=matched.key)
+    store.write(adata, key_added, result, matched.leaf, matched.key, stored_label_means(adata, params))
     return adata if copy else None
-
-
-def _check_unclaimed(matched: MatchedResult, key: str) -> None:
-    check_key("key_added", key)
-    adata = matched.adata
-    if key in adata.obs and (
-        not store.is_result(adata, key) or (matched if key == matched.key else MatchedResult.of(adata, key)).is_renamed
-    ):
-        raise ValueError(
-            f"`obs[{key!r}]` holds labels that you renamed or made, which would be lost. Pass a new `key_added`."
-        )
 
 
 def _disjoint_nodes(matched: MatchedResult, nodes: Sequence[int | str]) -> np.ndarray:

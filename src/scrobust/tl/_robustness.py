@@ -2,26 +2,26 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .. import __version__
-from .._arguments import Seed, as_n_jobs, as_seed, check_choice, check_count, check_key, check_probability
-from .._core import limits
+from .._arguments import Seed, as_n_jobs, as_seed
 from .._core.analysis import analyse, nearest_groups
-from .._core.labels import MIN_SIZE
 from .._core.parallel import serial_blas
 from .._core.points import coordinates
 from .._core.settings import Settings
 from .._core.trees import cut
-from .._core.trees import linkage as linkages
-from .._input.matrix import choose_matrix
+from .._input.matrix import Matrix, choose_matrix
+from .._input.means import label_means
+from .._input.request import Request
 from .._input.selection import Selection, cluster_names, context, select
 from .._store import robustness as store
+from .._store.keys import key_for_run
 from .._store.matched import obs_columns
 from .._store.target import check_writable, target
 
@@ -38,19 +38,20 @@ def robustness(
     n_pcs: int | None = None,
     layer: str | None = None,
     mask_var: str | np.ndarray | None = None,
-    metric: Literal["euclidean", "correlation"] = "euclidean",
+    neighbors_key: str | None = None,
+    metric: str = Settings.metric,
     linkage: Literal["auto", "ward", "ward_approx", "average", "complete"] | np.ndarray = "auto",
     method: Literal["analytic", "permutation"] = "analytic",
-    sides: Literal["both", "own"] = "both",
+    sides: str = Settings.sides,
     nodes: Sequence[int] | None = None,
-    p_threshold: float = 0.05,
-    n_shuffles: int = 100,
-    n_draws: int = 25,
-    n_null: int | None = None,
+    p_threshold: float = Settings.p_threshold,
+    n_shuffles: int = Settings.n_shuffles,
+    n_draws: int = Settings.n_draws,
+    n_null: int | None = Settings.n_null,
     alpha: float = 0.05,
-    min_size: int = MIN_SIZE,
+    min_size: int = Settings.min_size,
     covariates: Sequence[str] | None = None,
-    rng: Seed = 0,
+    rng: Seed = Settings.seed,
     n_jobs: int | None = None,
     key_added: str | None = None,
     copy: bool = False,
@@ -63,7 +64,7 @@ def robustness(
     branch's size, so read it against the null. See :doc:`/robustness` for the score and :doc:`/labels` for the labels.
 
     The matrix used is the one named by `use_rep`, `layer` or `mask_var`; else the one behind `sc.pp.neighbors`; else
-    the PCA; else `X`, on its highly variable genes if they are marked.
+    the PCA; else `X`, on its highly variable genes if they are marked. See :doc:`/input`.
 
     Parameters
     ----------
@@ -79,14 +80,17 @@ def robustness(
     use_rep
         A key of `obsm`, or `"X"` for all of `X` as it is.
     n_pcs
-        Use this many leading columns of the embedding.
+        Use this many leading columns of the embedding; 0 means all of `X`, as in scanpy.
     layer
         Use this layer.
     mask_var
         Use the expression of these genes: a boolean column of `var`, or a boolean array. With `layer` alone, the highly
         variable genes are used if they are marked.
+    neighbors_key
+        Use the matrix behind the graph that `sc.pp.neighbors` stored under this key. Needed only where several graphs
+        were built on different matrices.
     metric
-        The distance between cells.
+        The distance between cells: `"euclidean"` or `"correlation"`.
     linkage
         `"auto"` is the tree that labels best, at any size. `"ward"`, `"average"` and `"complete"` are exact, and
         `"ward_approx"` is near-linear. A scipy linkage matrix over the cells, or over the groups, is used as it is.
@@ -118,8 +122,9 @@ def robustness(
     n_jobs
         Workers; every core by default. Results do not depend on it.
     key_added
-        Where to store the result: by default `"robustness"`, or `f"{groupby}_robustness"` for an audit. Sub-clustering
-        the column `"robustness"` itself writes to `"robustness_R"`.
+        Where to store the result: by default `"robustness"`, or `f"{groupby}_robustness"` for an audit. An earlier
+        result there is replaced, and nothing else is. With `restrict_to` or `groups`, a default key that holds a run on
+        other cells is passed over for `"robustness_R"`, `"robustness_R2"` and so on.
     copy
         Return a changed copy, and leave `adata` alone.
 
@@ -133,98 +138,64 @@ def robustness(
         :math:`\sigma_{max}` of the cell's cluster; NaN if there is only one.
     `obs[key + "_stray"]` : `bool`
         Whether the cell took the nearest cluster's label.
-    `obs[key + "_leaf"]` : `int`
-        The cell's leaf in the tree, by which tables and plots recognise it.
+    `obs[key + "_leaf"]`, `obs[key + "_run"]` : `int`, categorical
+        The cell's leaf in the tree and its run, by which tables and plots recognise it.
     `uns[key]` : `dict`
         `params`, `linkage`, `nodes`, `null` and more; see :doc:`/formats`.
     `uns[key + "_colors"]`, `uns["dendrogram_" + key]`
         Colours and a tree over the labels, for scanpy's plots.
     """
-    check_choice("metric", metric, ("euclidean", "correlation"))
-    check_choice("sides", sides, ("both", "own"))
-    check_choice("method", method, ("analytic", "permutation"))
-    check_probability("p_threshold", p_threshold, below=0.5)
-    check_probability("alpha", alpha)
-    for name, count in ("n_shuffles", n_shuffles), ("n_draws", n_draws), ("min_size", min_size):
-        check_count(name, count)
-    if n_null is not None:
-        check_count("n_null", n_null)
+    # Check
     check_writable(adata, copy)
-    covariates = obs_columns(adata, "covariates", [] if covariates is None else covariates)
-    selection = select(adata, groupby, groups, restrict_to)
-    key = _key(key_added, selection, covariates)
-    matrix = choose_matrix(adata, use_rep, n_pcs, layer, mask_var)
-
-    rows = np.flatnonzero(selection.leaf >= 0)
-    leaf_of_cell, n_leaves = selection.leaf[rows], int(selection.leaf.max()) + 1
     settings = Settings(
         metric=metric,
-        p_threshold=float(p_threshold),
-        n_shuffles=int(n_shuffles),
-        n_draws=int(n_draws),
-        n_null=n_null,
         sides=sides,
-        min_size=int(min_size),
+        p_threshold=p_threshold,
+        n_shuffles=n_shuffles,
+        n_draws=n_draws,
+        n_null=n_null,
+        min_size=min_size,
         seed=as_seed(rng),
         n_jobs=as_n_jobs(n_jobs),
     )
-    if isinstance(linkage, str):
-        check_choice("linkage", linkage, linkages.NAMES)
-        limits.check_linkage(linkage, n_leaves, settings)
-    else:
-        linkage = linkages.checked(linkage, n_leaves, "cells" if groupby is None else "groups")
-    permuted = _permuted(method, nodes, n_leaves)
-    if permuted is True:
-        limits.check_permutation(len(rows), len(matrix.columns), settings)
+    request = Request(settings, linkage, method, nodes, alpha).checked()
 
+    # Select
+    selection = select(adata, groupby, groups, restrict_to)
+    covariates = obs_columns(adata, "covariates", [] if covariates is None else covariates)
+    key = key_for_run(adata, key_added, selection.params, selection.leaf, covariates)
+    matrix = choose_matrix(adata, use_rep, n_pcs, layer, mask_var, neighbors_key)
+    request = request.fitted_to(selection, len(matrix.columns))
+
+    # Compute
+    result = _compute(matrix, selection, request, {"covariates": covariates, "neighbors_key": neighbors_key})
+
+    # Write
+    adata = target(adata, copy)
+    store.write(adata, key, result, selection.leaf, selection.source, partial(label_means, matrix))
+    logger.info("Added %d clusters to obs[%r], and their scores to uns[%r]", len(result.names), key, key)
+    return adata if copy else None
+
+
+def _compute(matrix: Matrix, selection: Selection, request: Request, other_params: dict[str, object]) -> store.Result:
+    settings, rows = request.settings, np.flatnonzero(selection.leaf >= 0)
+    metric, min_size, leaf_of_cell = settings.metric, settings.min_size, selection.leaf[rows]
     logger.info("Scoring %d cells on %d columns of %s", len(rows), len(matrix.columns), matrix.name)
     with serial_blas():
-        values, unit = matrix.read(rows, metric)
-        leaves = None if groupby is None else leaf_of_cell
-        scored = analyse(values, unit, linkage, leaves, permuted, settings, is_embedding=matrix.is_embedding)
-        opened = cut.supported(scored.tree, scored.pval_split, alpha, min_size)
+        values, scale = matrix.read(rows, metric)
+        leaves = None if selection.groups is None else leaf_of_cell
+        scored = analyse(
+            values, scale, request.linkage, leaves, request.permuted, settings, is_embedding=matrix.is_embedding
+        )
+        opened = cut.supported(scored.tree, scored.pval_split, request.alpha, min_size)
         partition = cut.partition(scored.tree, opened, min_size, lambda: (coordinates(values, metric), leaf_of_cell))
         audited = None
         if selection.groups is not None:
             nearest = nearest_groups(coordinates(values, metric), leaf_of_cell)
             audited = pd.DataFrame({"group": selection.groups, "nearest": nearest})
 
-    params: dict[str, Any] = asdict(settings) | selection.params | matrix.params()
-    del params["n_jobs"]
-    params |= {
-        "rng": params.pop("seed"),
-        "linkage": linkage if isinstance(linkage, str) else "given",
-        "method": method,
-        "nodes": None if isinstance(permuted, bool) else permuted,
-        "alpha": float(alpha),
-        "covariates": covariates,
-        "cut": "alpha",
-        "version": __version__,
-    }
+    params = request.params() | selection.params | matrix.params() | other_params
+    params |= {"run_alpha": params["alpha"], "cut": "alpha", "version": __version__}
     names = cluster_names(partition, params, selection.groups)
-    result = store.Result(params, scored, partition, names, audited, context(adata, selection, matrix, metric))
-    adata = target(adata, copy)
-    store.write(adata, key, result, selection.leaf, selection.source)
-    logger.info("Added %d clusters to obs[%r], and their scores to uns[%r]", len(names), key, key)
-    return adata if copy else None
-
-
-def _key(key_added: str | None, selection: Selection, covariates: list[str]) -> str:
-    groupby, restricted = selection.params["groupby"], selection.params["restrict_key"]
-    key = store.default_key(groupby, restricted) if key_added is None else key_added
-    check_key("key_added", key)
-    if key in (groupby, restricted, *covariates):
-        raise ValueError(f"The labels would overwrite `obs[{key!r}]`, an input of this call. Pass another `key_added`.")
-    return key
-
-
-def _permuted(method: str, nodes: Sequence[int] | None, n_leaves: int) -> np.ndarray | bool:
-    """The nodes for the permutation method: all, none, or those listed."""
-    if nodes is None:
-        return method == "permutation"
-    if method != "permutation":
-        raise ValueError("`nodes` chooses where to run the experiment. Pass `method='permutation'` with it.")
-    ids, root = np.unique(nodes), 2 * n_leaves - 2
-    if ids.dtype.kind not in "iu" or len(ids) == 0 or ids[0] < 0 or ids[-1] >= root:
-        raise ValueError(f"`nodes` must list node ids from 0 to {root - 1}, which is below the root, not {nodes!r}.")
-    return ids
+    outside = context(matrix.adata, selection, matrix, metric)
+    return store.Result(params, store.run_mark(scored), scored, partition, names, audited, outside)

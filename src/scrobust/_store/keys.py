@@ -1,0 +1,75 @@
+"""The key that a call writes its robustness result to."""
+
+import logging
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from .._arguments import check_key
+from .lazy import obs_column
+from .matched import MatchedResult
+from .robustness import leaf_of_rows, read
+from .slots import Slots, default_keys, earlier_footprint, footprint, is_result
+from .target import Footprint, check_unclaimed, occupied
+
+logger = logging.getLogger(__name__)
+
+_SELECTING = ("groupby", "groups", "restrict_key", "restrict_categories")
+
+
+def key_for_run(
+    adata: AnnData, key_added: str | None, selecting: Mapping[str, Any], leaf: np.ndarray, covariates: Collection[str]
+) -> str:
+    """Where the run on the cells of `leaf`, chosen by the arguments in `selecting`, is to be written."""
+    keys = default_keys(selecting["groupby"])
+    if key_added is not None:
+        key = key_added
+    elif selecting["restrict_key"] is None and selecting["groups"] is None:
+        key = next(keys)
+    else:
+        key = next(key for key in keys if _is_free(adata, key) or _holds_same_selection(adata, key, selecting, leaf))
+        if key != (default := next(default_keys(selecting["groupby"]))):
+            logger.warning("Writing to %r, as %r holds another result. Pass `key_added` to choose.", key, default)
+    check_key("key_added", key)
+    for column in selecting["groupby"], selecting["restrict_key"], *covariates:
+        if column in footprint(key).obs:
+            raise ValueError(
+                f"The labels would overwrite `obs[{column!r}]`, an input of this call. Pass another `key_added`."
+            )
+    check_unclaimed(adata, footprint(key), earlier_footprint(adata, key))
+    return key
+
+
+def key_for_relabelling(matched: MatchedResult, key_added: str | None) -> str:
+    """Where a new cut of `matched` is to be written. Unlike a new run, it replaces no label that the user edited."""
+    adata, key = matched.adata, matched.key if key_added is None else key_added
+    check_key("key_added", key)
+    if key in adata.obs and (
+        not is_result(adata, key) or (matched if key == matched.key else MatchedResult.of(adata, key)).is_renamed
+    ):
+        raise ValueError(
+            f"`obs[{key!r}]` holds labels that you renamed or made, which would be lost. Pass a new `key_added`."
+        )
+    check_unclaimed(adata, footprint(key), earlier_footprint(adata, key))
+    return key
+
+
+def _is_free(adata: AnnData, key: str) -> bool:
+    return not occupied(adata, footprint(key), Footprint())
+
+
+def _holds_same_selection(adata: AnnData, key: str, selecting: Mapping[str, Any], leaf: np.ndarray) -> bool:
+    """Whether `key` holds an earlier run on just these cells, with the labels that it was given."""
+    if not is_result(adata, key) or any(column not in adata.obs for column in (key, Slots.of(key).leaf)):
+        return False
+    result = read(adata, key)
+    if not all(np.array_equal(result.params[name], selecting[name]) for name in _SELECTING):
+        return False
+    if not np.array_equal(obs_column(adata, Slots.of(key).leaf), leaf):
+        return False
+    try:
+        return not MatchedResult(adata, key, result, leaf_of_rows(adata, key, result)).is_renamed
+    except (KeyError, ValueError):  # the cells are another run's
+        return False
