@@ -45,7 +45,9 @@ def test_noise_curve_crosses_near_the_score(scored):
     sigma, silhouette = ax.lines[0].get_data()
     band = ax.collections[0].get_paths()[0].vertices
     top = np.array([band[band[:, 0] == level, 1].max() for level in sigma])
-    assert silhouette[0] == pytest.approx(score["silhouette"])
+    nodes = sr.get.robustness_df(scored)
+    sides = [score["node"], nodes.loc[score["node"], "sibling"]]
+    assert silhouette[0] == pytest.approx(nodes.loc[sides, "silhouette"].mean())
     assert sigma[np.argmax(silhouette <= top)] == pytest.approx(score["sigma_max"], rel=0.25)
     assert f"1 against {score['against']}" in ax.get_title()
 

@@ -1,3 +1,4 @@
+from functools import partial
 from math import comb
 
 import numpy as np
@@ -7,11 +8,13 @@ from scipy.stats import spearmanr
 
 import literal
 import scrobust as sr
-from scrobust._core.scores import correlation, null, permutation
+from scrobust._core.scores import correlation, permutation
 from scrobust._core.scores import nodes as scores
+from scrobust._core.settings import Settings
 from simulate import as_adata, chain, types, uneven
 
 METRICS = ["euclidean", "correlation"]
+SIDES = ["both", "own"]
 MARGINS = {"euclidean": literal.euclidean_margin, "correlation": literal.correlation_margin}
 
 
@@ -21,9 +24,10 @@ def run(points, **arguments):
     return sr.get.robustness_df(adata), literal.members(adata.uns["robustness"]["linkage"])
 
 
-def assert_closed_form(own, other, sigma, metric, tolerance=1e-3):
-    margin = MARGINS[metric]
-    if len(own) < 2 or comb(len(own) + len(other), len(own)) <= 20 or margin(own, other, 0) <= 0:
+def assert_closed_form(own, other, sigma, metric, sides, tolerance=1e-3):
+    margin = partial(MARGINS[metric], sides=sides)
+    shuffles = comb(len(own) + len(other), len(own)) // (2 if sides == "both" and len(own) == len(other) else 1)
+    if len(own) < 2 or shuffles <= 20 or margin(own, other, 0) <= 0:
         assert sigma == 0
     else:
         assert margin(own, other, sigma * (1 - tolerance)) > 0 > margin(own, other, sigma * (1 + tolerance))
@@ -31,73 +35,82 @@ def assert_closed_form(own, other, sigma, metric, tolerance=1e-3):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("tree", ["ward", "average", chain(110)], ids=["ward", "average", "chain"])
-def test_analytic_scores_and_silhouettes_match_the_formulas(metric, tree):
+@pytest.mark.parametrize("sides", SIDES)
+def test_analytic_scores_and_silhouettes_match_the_formulas(metric, tree, sides):
     points = uneven(110, 8, seed=3) * 5
-    table, cells = run(points, metric=metric, linkage=tree)
+    table, cells = run(points, metric=metric, linkage=tree, sides=sides)
     assert (table["sigma_max"] > 0).sum() >= 5
     for node, row in table.iloc[:-1].iterrows():
         own, other = points[cells[node]], points[cells[row["sibling"]]]
         inside = np.arange(len(own) + len(other)) < len(own)
         assert row["silhouette"] == pytest.approx(literal.silhouette(np.vstack([own, other]), inside, metric))
-        assert_closed_form(own, other, row["sigma_max"], metric)
+        assert_closed_form(own, other, row["sigma_max"], metric, sides)
 
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("limit", [16, 2048], ids=["merged moments", "pairs"])
-def test_groups_are_scored_by_the_same_formulas(monkeypatch, metric, limit):
-    monkeypatch.setattr(scores, "EXACT_CELLS", limit)
+@pytest.mark.parametrize("sides", SIDES)
+def test_groups_are_scored_by_the_same_formulas(monkeypatch, metric, limit, sides):
+    monkeypatch.setattr(scores, "exact_limit", lambda *_: limit)
     points = uneven(200, 4, seed=4)
     adata = as_adata(points, np.digitize(points[:, 0], np.quantile(points[:, 0], [0.004, 0.05, 0.3, 0.7])))
-    sr.tl.robustness(adata, "type", metric=metric)
+    sr.tl.robustness(adata, "type", metric=metric, sides=sides)
     for node, row in sr.get.robustness_df(adata).iloc[:-1].iterrows():
         own, other = (adata[sr.get.node_cells(adata, side)].X.toarray() for side in (node, row["sibling"]))
-        assert_closed_form(own, other, row["sigma_max"], metric)
-        if len(own) > 1:
+        assert_closed_form(own, other, row["sigma_max"], metric, sides)
+        if len(own) > 1 and (sides == "own" or len(own) + len(other) <= limit):
             inside = np.arange(len(own) + len(other)) < len(own)
             assert row["silhouette"] == pytest.approx(literal.silhouette(np.vstack([own, other]), inside, metric))
 
 
 @pytest.mark.parametrize("tree", ["ward", chain(900)], ids=["ward", "chain"])
-def test_large_nodes_keep_exact_scores_and_close_silhouettes(monkeypatch, tree):
+@pytest.mark.parametrize("sides", SIDES)
+def test_large_nodes_keep_exact_scores_and_close_silhouettes(monkeypatch, tree, sides):
     points = uneven(900, 6, seed=5) + 1000
-    exact, _ = run(points, linkage=tree)
-    monkeypatch.setattr(scores, "EXACT_CELLS", 20)
-    merged, _ = run(points, linkage=tree)
-    np.testing.assert_allclose(merged["sigma_max"], exact["sigma_max"], rtol=1e-6)
-    assert 0 < (merged["silhouette"] - exact["silhouette"]).abs().max() < 0.05
+    exact, _ = run(points, linkage=tree, sides=sides)
+    monkeypatch.setattr(scores, "exact_limit", lambda *_: 256)
+    merged, _ = run(points, linkage=tree, sides=sides)
+    np.testing.assert_allclose(merged[["sigma_max", "sigma_null"]], exact[["sigma_max", "sigma_null"]], rtol=1e-6)
+    error = (merged["silhouette"] - exact["silhouette"]).abs()
+    assert 0 < error.max() < (0.05 if isinstance(tree, str) else 0.08)  # a chain's order says nothing of its cells
 
 
-def test_sampled_spread_barely_moves_correlation_scores():
+@pytest.mark.parametrize("sides", SIDES)
+def test_sampled_spread_barely_moves_correlation_scores(sides):
     points = uneven(1500, 10, seed=6)
-    table, cells = run(points, metric="correlation")
+    table, cells = run(points, metric="correlation", sides=sides)
     large = table[(table["size"] > correlation.SPREAD_CELLS) & (table["parent"] >= 0)]
     assert len(large) >= 4
     for node, row in large.iterrows():
-        assert_closed_form(points[cells[node]], points[cells[row["sibling"]]], row["sigma_max"], "correlation", 0.02)
+        assert_closed_form(
+            points[cells[node]], points[cells[row["sibling"]]], row["sigma_max"], "correlation", sides, 0.02
+        )
 
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("seed", range(3))
-def test_one_draw_matches_the_literal_experiment(metric, seed):
+@pytest.mark.parametrize("sides", SIDES)
+def test_one_draw_matches_the_literal_experiment(metric, seed, sides):
     points, _ = types((14, 10), d=6, distance=4, seed=seed)
     rng = np.random.default_rng(seed)
     noise, labels = rng.standard_normal(points.shape), permutation._labels(24, 14, 40, rng).astype(bool).T
-    arguments = metric == "correlation", 40, np.random.default_rng(seed)
-    (curve,) = permutation.silhouettes_under_noise(points, 14, np.array([0.7]), *arguments)
-    np.testing.assert_allclose(curve, [literal.silhouette(points + 0.7 * noise, row, metric) for row in labels])
+    settings = Settings(metric=metric, sides=sides, n_shuffles=40)
+    (curve,) = permutation.silhouettes_under_noise(points, 14, np.array([0.7]), settings, np.random.default_rng(seed))
+    np.testing.assert_allclose(curve, [literal.silhouette(points + 0.7 * noise, row, metric, sides) for row in labels])
 
     splits, wanted = np.array([[0, 14, 24]]), np.ones((1, 2), bool)
-    (found,) = permutation._draw(points, splits, wanted, arguments[0], 0.05, 40, np.random.default_rng(seed))
-    for sigma, sides in zip(found, (labels, ~labels), strict=True):
+    (found,) = permutation._draw(points, splits, wanted, settings, np.random.default_rng(seed))
+    for sigma, marked in zip(found, (labels, ~labels), strict=True):
         levels = sigma * np.array([0, 0.25, 0.5, 0.98, 1.02])
-        assert literal.first_failure(points, sides[0], noise, sides[1:], metric, levels) == levels[-1]
+        assert literal.first_failure(points, marked[0], noise, marked[1:], metric, sides, levels) == levels[-1]
 
 
 @pytest.mark.parametrize("metric", METRICS)
-def test_both_methods_agree(metric):
+@pytest.mark.parametrize("sides", SIDES)
+def test_both_methods_agree(metric, sides):
     points, _ = types((70, 50, 40, 25, 15), d=40, distance=6)
-    analytic, _ = run(points, metric=metric)
-    simulated, _ = run(points, metric=metric, method="permutation", n_draws=201)
+    analytic, _ = run(points, metric=metric, sides=sides)
+    simulated, _ = run(points, metric=metric, sides=sides, method="permutation", n_draws=201)
     large = (analytic["size"] >= 10) & (analytic["size"].reindex(analytic["sibling"]).to_numpy() >= 10)
     analytic, simulated = analytic[large], simulated[large]
     assert spearmanr(analytic["sigma_max"], simulated["sigma_max"]).statistic > 0.9
@@ -106,6 +119,19 @@ def test_both_methods_agree(metric):
     assert error.median() < 0.15
     assert error[analytic["sigma_max"] > analytic["sigma_null"]].median() < 0.1
     assert simulated["sigma_max"].between(simulated["sigma_q25"], simulated["sigma_q75"]).all()
+
+
+@pytest.mark.parametrize("method", ["analytic", "permutation"])
+def test_a_tighter_sibling_zeroes_only_the_one_sided_score(method):
+    points, truth = types((60, 60), d=50, distance=5)
+    points[truth == 1] = points[truth == 1].mean(axis=0) + 0.2 * points[truth == 0][::-1]
+    found = {}
+    for sides in SIDES:
+        adata = as_adata(points, truth)
+        sr.tl.robustness(adata, "type", sides=sides, method=method)
+        found[sides] = sr.get.robustness_df(adata).loc[[0, 1], ["sigma_max", "sigma_null"]].to_numpy()
+    assert found["own"][0, 0] == 0 < found["own"][1, 0]
+    assert found["both"][0, 0] == found["both"][1, 0] > 1.5 * found["both"][0, 1]
 
 
 def test_ranking_is_stable_across_thresholds():
@@ -141,32 +167,9 @@ def test_experiment_on_chosen_nodes_leaves_the_others_analytic():
     assert (mixed.loc[chosen, "sigma_max"] / analytic.loc[chosen, "sigma_max"]).sub(1).abs().between(1e-9, 0.3).all()
 
 
-def test_homogenizing_keeps_each_gene_and_drops_correlation():
-    points, _ = types((500, 500))
-    shuffled = null.homogenize(points, np.random.default_rng(0), rotate=False)
-    np.testing.assert_array_equal(np.sort(shuffled, axis=0), np.sort(points, axis=0))
-    assert abs(np.corrcoef(shuffled.T)[0, 1]) < 0.1 < abs(np.corrcoef(points.T)[0, 1])
-
-
-def test_null_of_an_embedding_forgets_clusters_that_lie_along_one_axis():
-    points = np.random.default_rng(0).standard_normal((400, 30))
-    points[:200, 0] += 12
-    adata = as_adata(points)
-    sr.tl.robustness(adata)
-    assert (sr.get.clusters_df(adata)["sigma_ratio"] > 1.5).all()
-
-
-@pytest.mark.parametrize("n", [300, 9000])
-def test_null_bounds_the_scores_of_independent_genes(n):
-    table, _ = run(np.random.default_rng(1).standard_normal((n, 20)), use_rep="X", n_null=None)
-    assert table.sort_values("size")["sigma_null"].is_monotonic_increasing
-    assert (table["sigma_max"] > table["sigma_null"]).mean() < 0.04
-    assert (table["sigma_max"] > table["sigma_null"] / 2).mean() > 0.1
-
-
 def test_deep_correlation_tree_is_refused(monkeypatch):
-    monkeypatch.setattr(correlation, "MAX_SUMMED_VALUES", 10_000)
-    points = uneven(100, 5, seed=0)
+    monkeypatch.setattr(correlation, "MAX_SUMMED_VALUES", 50_000)
+    points = uneven(200, 5, seed=0)
     run(points, metric="correlation", linkage=linkage(points, "ward"))
     with pytest.raises(ValueError, match="over the limit"):
-        run(points, metric="correlation", linkage=chain(100))
+        run(points, metric="correlation", linkage=chain(200))

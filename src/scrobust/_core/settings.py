@@ -20,3 +20,8 @@ class Settings:
     @property
     def correlation(self) -> bool:
         return self.metric == "correlation"
+
+    @property
+    def both(self) -> bool:
+        """Whether a merge is scored by both its sides, rather than each branch by itself as in the paper."""
+        return self.sides == "both"

@@ -10,6 +10,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.ticker import StrMethodFormatter
 
+from .._arguments import as_n_jobs
 from .._core.scores.curve import Curve, noise_curve_of
 from .._core.settings import Settings
 from .._input.matrix import stored_matrix
@@ -29,12 +30,14 @@ def noise_curve(
     nodes: Sequence[int | str] | int | str,
     *,
     key: str | None = None,
+    n_jobs: int | None = None,
     ax: Axes | Sequence[Axes] | None = None,
     show: bool | None = None,
 ) -> Axes | Sequence[Axes] | None:
     """The silhouette of a node, and of shuffled labels, as noise grows (Kanter et al. 2019).
 
-    The node holds while its curve stays above the band. The experiment is run afresh on the matrix that was scored.
+    The node holds while its curve stays above the band. The silhouette is the one that was scored: the mean of the
+    node's and its sibling's, or the node's alone after `sides="own"`. The experiment is run afresh on the same matrix.
     Where a node and its sibling have over 2,000 cells it is run on a sample, which fails at a lower noise.
 
     Parameters
@@ -45,6 +48,8 @@ def noise_curve(
         Node ids or cluster names, a panel for each.
     key
         The stored result; needed only when there are several and none is `"robustness"`.
+    n_jobs
+        Threads; every core by default. The curves do not depend on it.
     ax
         Axes, one for each node.
     show
@@ -58,7 +63,7 @@ def noise_curve(
     ids = matched.nodes(nodes)
     if ax is not None and np.size(np.array(ax, object)) != len(ids):
         raise ValueError(f"`ax` must hold one axes for each of the {len(ids)} nodes.")
-    curves = [_experiment(matched, node) for node in ids]
+    curves = [_experiment(matched, node, as_n_jobs(n_jobs)) for node in ids]
     if ax is None:
         columns = min(len(ids), _COLUMNS)
         rows = -(-len(ids) // columns)
@@ -72,7 +77,7 @@ def noise_curve(
     return finish(ax, show)
 
 
-def _experiment(matched: MatchedResult, node: int) -> Curve:
+def _experiment(matched: MatchedResult, node: int, n_jobs: int) -> Curve:
     tree, params, scored = matched.tree, matched.result.params, matched.result.scored
     if node == tree.root:
         raise ValueError(f"Node {node} is the root, which has no sibling to be compared with. Pass a node below it.")
@@ -89,13 +94,24 @@ def _experiment(matched: MatchedResult, node: int) -> Curve:
         for side in (own, other)
     )
     rows = np.sort(np.r_[own, other])
-    values, unit = stored_matrix(matched.adata, params).read(rows, params["metric"])
+    values, scale = stored_matrix(matched.adata, params).read(rows, params["metric"])
     score = scored.scores.sigma_max[node] if len(rows) == tree.size[tree.parent[node]] else None
-    settings = Settings(metric=params["metric"], p_threshold=params["p_threshold"], seed=int(params["rng"]), n_jobs=-1)
-    curve = noise_curve_of(values[np.searchsorted(rows, np.r_[own, other])], len(own), unit, score, settings)
-    if intact and abs(curve.silhouette[0] - scored.scores.silhouette[node]) > _SILHOUETTE_TOLERANCE:
+    settings = Settings(
+        metric=params["metric"],
+        sides=params["sides"],
+        p_threshold=params["p_threshold"],
+        seed=int(params["rng"]),
+        n_jobs=n_jobs,
+    )
+    curve = noise_curve_of(values[np.searchsorted(rows, np.r_[own, other])], len(own), scale, score, settings)
+    stored = scored.scores.silhouette[[node, tree.sibling[node]] if _is_two_sided(matched, node) else [node]].mean()
+    if intact and abs(curve.silhouette[0] - stored) > _SILHOUETTE_TOLERANCE:
         warnings.warn(f"`{params['matrix']}` has changed since the run. Run `tl.robustness` again.", stacklevel=4)
     return curve
+
+
+def _is_two_sided(matched: MatchedResult, node: int) -> bool:
+    return bool(matched.result.params["sides"] == "both" and matched.tree.size[matched.tree.sibling[node]] > 1)
 
 
 def _draw(ax: Axes, matched: MatchedResult, node: int, curve: Curve) -> None:
@@ -105,11 +121,12 @@ def _draw(ax: Axes, matched: MatchedResult, node: int, curve: Curve) -> None:
     ax.fill_between(curve.sigma, curve.low, curve.high, color=VERMILLION, alpha=0.3, linewidth=0, label=band)
     if np.isfinite(curve.score):
         ax.axvline(curve.score, color=INK, linestyle="--", linewidth=0.8, label=r"$\sigma_\mathrm{max}$")
-    ax.set(xlabel=rf"Noise $\sigma$ ({noise_units(matched)})", ylabel="Silhouette")
+    statistic = "Silhouette of both sides" if _is_two_sided(matched, node) else "Silhouette"
+    ax.set(xlabel=rf"Noise $\sigma$ ({noise_units(matched)})", ylabel=statistic)
     linear_range = 10 ** np.ceil(np.log10(max(curve.high.min(), 1e-5)))
     if curve.silhouette.max() > 3 * linear_range:  # the curves meet orders of magnitude below where they start
         ax.set_yscale("symlog", linthresh=linear_range)
-        ax.set(ylim=(None, 3 * curve.silhouette.max()), ylabel="Silhouette (symmetric log scale)")
+        ax.set(ylim=(None, 3 * curve.silhouette.max()), ylabel=f"{statistic}\n(symmetric log scale)")
         ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
     nodes, names, _ = matched.units()

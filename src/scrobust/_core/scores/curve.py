@@ -1,5 +1,6 @@
 """The paper's experiment over a range of noise levels, for drawing."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,22 +29,21 @@ class Curve(NamedTuple):
     score: float
 
 
-def noise_curve_of(values: np.ndarray, size: int, unit: float, score: float | None, settings: Settings) -> Curve:
-    """The first `size` rows of `values * unit` against the rest, from no noise to well past their `score`.
+def noise_curve_of(values: np.ndarray, size: int, scale: float, score: float | None, settings: Settings) -> Curve:
+    """The first `size` rows of `values * scale` against the rest, from no noise to well past their `score`.
 
     Without a `score`, as for a sample of a node, the closed form gives one.
     """
     if score is None:
         pair = Tree.from_linkage(np.array([[0.0, 1, 0, 2]]), (np.arange(len(values)) >= size).astype(int))
-        score = unit * closed_form(values, coordinates(values, settings.metric), pair, settings)[0]
+        score = scale * closed_form(values, coordinates(values, settings.metric), pair, settings).sigma_max[0]
     p_threshold = settings.p_threshold
-    spread = unit * float(np.sqrt(values.var(axis=0).mean())) or 1.0
+    spread = scale * float(np.sqrt(values.var(axis=0).mean())) or 1.0
     sigma = np.linspace(0, 1.6 * (score if 0 < score < np.inf else spread), _LEVELS)
-    n_shuffles = min(1000, round(_SHUFFLES_PER_TAIL / p_threshold))
+    settings = replace(settings, n_shuffles=min(1000, round(_SHUFFLES_PER_TAIL / p_threshold)))
     n_draws = int(np.clip(_DISTANCES_IN_ALL_DRAWS // len(values) ** 2, 4, 24))
     tasks = (
-        (values, size, sigma / unit, settings.correlation, n_shuffles, stream(settings.seed, Purpose.CURVE, draw))
-        for draw in range(n_draws)
+        (values, size, sigma / scale, settings, stream(settings.seed, Purpose.CURVE, draw)) for draw in range(n_draws)
     )
     results = run_tasks(
         silhouettes_under_noise, tasks, total=n_draws, n_jobs=settings.n_jobs, label="Drawing noise", local=True

@@ -1,23 +1,25 @@
 """Sums over pairs of cells: the silhouette of every node, and the moments of the smaller ones."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import vector_kernel
+from ..jit import kernel, vector_kernel
 from ..parallel import Purpose, run_tasks, stream
-from ..points import centred, members
+from ..settings import Settings
 from ..trees.tree import Tree
 
-#: Merges of up to this many cells have exact silhouettes.
-EXACT_CELLS = 2048
-#: Cells drawn from each side of a larger merge.
-SAMPLED_CELLS = 256
 #: A squared distance below this share of the two squared norms is rounding, and counts as zero.
 ROUNDING = 1e-13
 
+_ALWAYS_EXACT_CELLS = 256
+_WHOLLY_EXACT_CELLS = 1024  # larger data get as many pairs in all as this many cells have
+_PAPER_EXACT_CELLS = 2048
+_MOST_SAMPLED = 256
+_SAMPLED_PER_ROOT = 4  # cells a side, times the root of the merge's size: a merge then costs the same for each cell
 _TILE_ROWS = 64
+_PAIRS_PER_TASK = 2**20
+_SAMPLES_PER_TASK = 32
 
 
 class PairSums(NamedTuple):
@@ -30,81 +32,162 @@ class PairSums(NamedTuple):
     d_squared: np.ndarray  # sum of D^2
 
 
-def pair_sums(points: np.ndarray, tree: Tree, limit: int, *, squared: bool, n_jobs: int) -> PairSums:
-    """Visit every pair of cells that shares a node of up to `limit` cells.
+def exact_limit(n_cells: int, settings: Settings) -> int:
+    """The size of the largest merges whose silhouettes use every pair."""
+    return max(_ALWAYS_EXACT_CELLS, _WHOLLY_EXACT_CELLS**2 // n_cells) if settings.both else _PAPER_EXACT_CELLS
 
-    Silhouettes use squared distances if `squared`: for unit vectors, those are correlation distances.
-    """
+
+def pair_sums(points: np.ndarray, tree: Tree, limit: int, settings: Settings) -> PairSums:
+    """Visit every pair of cells that shares a node of up to `limit` cells."""
     tops = tree.frontier(limit)
     tops = tops[(tree.size[tops] > 1) & (tree.size[tops] <= limit)]
-    # A group at a leaf is first compared with itself; then every node with its sibling, from the leaves upward.
-    groups = np.flatnonzero((tree.size[: tree.n_leaves] > 1) & (tree.size[: tree.n_leaves] <= limit))
-    pairs = tree.children[tree.size[tree.n_leaves :] <= limit]
-    node, other = np.r_[groups, pairs.ravel()], np.r_[groups, pairs[:, ::-1].ravel()]
-    steps = members(tree.locate(node, tops))
-
-    def tasks() -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
-        for top, step in zip(tops, steps, strict=True):
-            first, second = tree.start[node[step]], tree.start[other[step]]
-            spans = np.column_stack([first, first + tree.size[node[step]], second, second + tree.size[other[step]]])
-            yield points[tree.cells(top)], spans - tree.start[top], squared
-
+    batches = np.split(tops, np.flatnonzero(np.diff((tree.size[tops] ** 2).cumsum() // _PAIRS_PER_TASK)) + 1)
     sums = np.zeros((4, tree.n_nodes))
-    results = run_tasks(_compare, tasks(), total=len(tops), n_jobs=n_jobs, label="Scoring nodes")
-    for result, step in zip(results, steps, strict=True):
-        scored, with_sibling = node[step], node[step] != other[step]
-        sums[0, scored[with_sibling]] = result[with_sibling, 0]
-        np.add.at(sums[1:].T, np.where(with_sibling, tree.parent[scored], scored), result[:, 1:])
+    layout = tree.order, tree.children, tree.start, tree.size
+    tasks = ((points, *layout, batch, settings.correlation, sums) for batch in batches)
+    list(run_tasks(_sum_subtrees, tasks, total=len(batches), n_jobs=settings.n_jobs, label="Scoring nodes", local=True))
     return PairSums(limit, *sums)
 
 
-def sampled_silhouettes(
-    points: np.ndarray, tree: Tree, merges: np.ndarray, *, squared: bool, seed: int, n_jobs: int
-) -> np.ndarray:
-    """The silhouettes of the two children of each merge, `(len(merges), 2)`, from a sample of each."""
-
-    def tasks() -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
-        for merge in merges:
-            rng = stream(seed, Purpose.SILHOUETTE, merge)
-            first, second = (
-                rng.choice(tree.cells(child), min(tree.size[child], SAMPLED_CELLS), replace=False)
-                for child in tree.children_of(merge)
-            )
-            a, n = len(first), len(first) + len(second)
-            spans = np.array([[0, a, 0, a], [a, n, a, n], [0, a, a, n], [a, n, 0, a]])
-            yield points[np.concatenate([first, second])], spans, squared
-
-    results = run_tasks(_compare, tasks(), total=len(merges), n_jobs=n_jobs, label="Sampling silhouettes")
-    return np.array([result[2:, 0] for result in results]).reshape(-1, 2)
+def silhouettes(points: np.ndarray, tree: Tree, pairs: PairSums, settings: Settings) -> np.ndarray:
+    """Every node's silhouette against its sibling: from `pairs`, or from a sample where the merge is too large."""
+    merges = tree.n_leaves + np.flatnonzero(tree.size[tree.n_leaves :] > pairs.limit)
+    batches = [merges[first : first + _SAMPLES_PER_TASK] for first in range(0, len(merges), _SAMPLES_PER_TASK)]
+    tasks = ((points, tree, batch, settings) for batch in batches)
+    results = run_tasks(
+        _sampled_silhouettes, tasks, total=len(batches), n_jobs=settings.n_jobs, label="Sampling pairs", local=True
+    )
+    silhouette = pairs.silhouette.copy()
+    for result, batch in zip(results, batches, strict=True):
+        silhouette[tree.children[batch - tree.n_leaves].ravel()] = result
+    silhouette[tree.root] = np.nan
+    return silhouette
 
 
-def _compare(points: np.ndarray, spans: np.ndarray, squared: bool) -> np.ndarray:
-    """Run `_add_spans` over all rows, a tile of the Gram matrix at a time."""
-    points, _ = centred(points)
-    norms = np.einsum("ij,ij->i", points, points)
-    columns = np.ascontiguousarray(points.T)
-    result = np.zeros((len(spans), 4))
-    for first in range(0, len(points), _TILE_ROWS):
-        _add_spans(points[first : first + _TILE_ROWS] @ columns, first, norms, spans, squared, result)
-    return result
+def _sampled_silhouettes(points: np.ndarray, tree: Tree, merges: np.ndarray, settings: Settings) -> np.ndarray:
+    """The silhouettes of both children of each of `merges`, as those of a forest whose leaves are their samples."""
+    rows, counts = _even_sample(tree, merges) if settings.both else _random_sample(tree, merges, settings.seed)
+    children, first = np.arange(len(counts)).reshape(-1, 2), counts.cumsum() - counts
+    start, size = np.concatenate([first, first[::2]]), np.concatenate([counts, counts[children].sum(axis=1)])
+    sums = np.zeros((4, len(size)))
+    _sum_subtrees(points, rows, children, start, size, np.arange(len(counts), len(size)), settings.correlation, sums)
+    return sums[0, : len(counts)]
+
+
+def _even_sample(tree: Tree, merges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cells of each child, and how many. Even steps along the tree give every branch its share, so few are enough."""
+    sides = tree.children[merges - tree.n_leaves].ravel()
+    wanted = (_SAMPLED_PER_ROOT * np.sqrt(tree.size[merges])).astype(np.int64).repeat(2)
+    wanted += np.maximum(wanted - tree.size[tree.sibling[sides]], 0)  # what a small sibling leaves unused
+    counts = np.minimum(tree.size[sides], np.minimum(wanted, _MOST_SAMPLED))
+    rank = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+    offsets = (2 * rank + 1) * tree.size[sides].repeat(counts) // (2 * counts.repeat(counts))
+    return tree.order[tree.start[sides].repeat(counts) + offsets], counts
+
+
+def _random_sample(tree: Tree, merges: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    samples = []
+    for merge in merges:
+        rng = stream(seed, Purpose.SILHOUETTE, merge)
+        for child in tree.children_of(merge):
+            samples.append(rng.choice(tree.cells(child), min(tree.size[child], _MOST_SAMPLED), replace=False))
+    return np.concatenate(samples), np.array([len(sample) for sample in samples])
 
 
 @vector_kernel
-def _add_spans(
-    gram: np.ndarray, first: int, norms: np.ndarray, spans: np.ndarray, squared: bool, result: np.ndarray
-) -> None:
-    """For each `(row start, row stop, column start, column stop)` in turn, add the columns to each row's totals.
+def centred_rows(points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """These rows about their mean in float64, that mean, and their squared norms. Identical rows become exactly 0."""
+    n, d = len(rows), points.shape[1]
+    y, mean, norms = np.empty((n, d)), np.zeros(d), np.empty(n)
+    origin = points[rows[0]]
+    for i in range(n):
+        point = points[rows[i]]
+        for k in range(d):
+            y[i, k] = np.float64(point[k]) - np.float64(origin[k])
+            mean[k] += y[i, k]
+    for k in range(d):
+        mean[k] /= n
+    for i in range(n):
+        norm = 0.0
+        for k in range(d):
+            y[i, k] -= mean[k]
+            norm += y[i, k] * y[i, k]
+        norms[i] = norm
+    for k in range(d):
+        mean[k] += origin[k]
+    return y, mean, norms
 
-    Before a step, a row's totals cover the step's own rows, which gives its silhouette against the columns. After it,
-    they cover both. `result[step]` collects the arrays of `PairSums`. `gram` holds the rows from `first` on.
+
+@kernel
+def _sum_subtrees(
+    points: np.ndarray,
+    order: np.ndarray,
+    children: np.ndarray,
+    start: np.ndarray,
+    size: np.ndarray,
+    tops: np.ndarray,
+    squared: bool,
+    sums: np.ndarray,
+) -> None:
+    """Fill the columns of `sums`, whose rows are the arrays of `PairSums`, for the nodes under `tops`.
+
+    The arguments are the arrays of a `Tree`, or of a forest. Silhouettes use squared distances if `squared`: for unit
+    vectors, those are correlation distances.
+    """
+    n_leaves = len(size) - len(children)
+    for top in tops:
+        offset, n = start[top], size[top]
+        # Each row is a node, the node that it is compared with, and the node that holds both. Parents come first.
+        steps, n_steps, seen = np.empty((3 * n, 3), np.int64), 0, 0
+        node = top
+        while True:
+            if node >= n_leaves:
+                for side in range(2):
+                    steps[n_steps, 0] = children[node - n_leaves, side]
+                    steps[n_steps, 1] = children[node - n_leaves, 1 - side]
+                    steps[n_steps, 2] = node
+                    n_steps += 1
+            elif size[node] > 1:  # a group at a leaf is compared with itself
+                steps[n_steps, 0] = steps[n_steps, 1] = steps[n_steps, 2] = node
+                n_steps += 1
+            while seen < n_steps and steps[seen, 0] == steps[seen, 1]:
+                seen += 1
+            if seen == n_steps:
+                break
+            node = steps[seen, 0]
+            seen += 1
+        y, _, norms = centred_rows(points, order[offset : offset + n])
+        for first in range(0, n, _TILE_ROWS):
+            gram = np.dot(y[first : first + _TILE_ROWS], y.T)
+            _add_steps(gram, first, norms, steps[:n_steps], start, size, offset, squared, sums)
+
+
+@vector_kernel
+def _add_steps(
+    gram: np.ndarray,
+    first: int,
+    norms: np.ndarray,
+    steps: np.ndarray,
+    start: np.ndarray,
+    size: np.ndarray,
+    offset: int,
+    squared: bool,
+    sums: np.ndarray,
+) -> None:
+    """From the last step to the first, add the other node's cells to the totals of each of the node's cells.
+
+    Before a step, a cell's totals cover its own node, which gives its silhouette against the other. After it, they
+    cover both. The subtree's cells begin at `offset` in leaf order, and `gram` holds its rows from `first` on.
     """
     totals = np.zeros((len(gram), 3))
-    for step in range(len(spans)):
-        start, stop, low, high = spans[step, 0], spans[step, 1], spans[step, 2], spans[step, 3]
-        for i in range(max(start, first), min(stop, first + len(gram))):
+    for step in range(len(steps) - 1, -1, -1):
+        node, other, both = steps[step, 0], steps[step, 1], steps[step, 2]
+        begin, a, low, b = start[node] - offset, size[node], start[other] - offset, size[other]
+        silhouette = r = r_squared = d_squared = 0.0
+        for i in range(max(begin, first), min(begin + a, first + len(gram))):
             row = i - first
             plain = second = fourth = 0.0
-            for j in range(np.uint64(low), np.uint64(high)):
+            for j in range(np.uint64(low), np.uint64(low + b)):
                 distance = norms[i] + norms[j] - 2 * gram[row, j]
                 distance = distance if distance > ROUNDING * (norms[i] + norms[j]) else 0.0
                 plain += np.sqrt(distance)
@@ -112,12 +195,16 @@ def _add_spans(
                 fourth += distance * distance
             if squared:
                 plain = second
-            if stop - start > 1 and totals[row, 0] + plain > 0:
-                inner, outer = totals[row, 0] / (stop - start - 1), plain / (high - low)
-                result[step, 0] += (outer - inner) / max(inner, outer) / (stop - start)
+            if a > 1 and node != other and totals[row, 0] + plain > 0:
+                inner, outer = totals[row, 0] * b, plain * (a - 1)  # the two means, times b (a - 1)
+                silhouette += (outer - inner) / max(inner, outer)
             totals[row, 0] += plain
             totals[row, 1] += second
             totals[row, 2] += fourth
-            result[step, 1] += totals[row, 1]
-            result[step, 2] += totals[row, 1] * totals[row, 1]
-            result[step, 3] += totals[row, 2]
+            r += totals[row, 1]
+            r_squared += totals[row, 1] * totals[row, 1]
+            d_squared += totals[row, 2]
+        sums[0, node] += silhouette / a
+        sums[1, both] += r
+        sums[2, both] += r_squared
+        sums[3, both] += d_squared

@@ -7,6 +7,7 @@ import numpy as np
 from ..jit import kernel, vector_kernel
 from ..parallel import Purpose, checkpoint, run_tasks, stream
 from ..points import centred
+from ..settings import Settings
 from ..trees.tree import Tree
 from .pairs import ROUNDING
 
@@ -16,20 +17,9 @@ _BISECTIONS = 6
 _TILE_ROWS = 128
 
 
-def sigma_max_draws(
-    values: np.ndarray,
-    tree: Tree,
-    nodes: np.ndarray,
-    *,
-    correlation: bool,
-    p_threshold: float,
-    n_shuffles: int,
-    n_draws: int,
-    seed: int,
-    n_jobs: int,
-) -> np.ndarray:
+def sigma_max_draws(values: np.ndarray, tree: Tree, nodes: np.ndarray, settings: Settings) -> np.ndarray:
     """The noise at which each of `nodes` first fails, in each draw: `(n_draws, len(nodes))`, infinite if never."""
-    merges = np.unique(tree.parent[nodes])
+    n_draws, merges = settings.n_draws, np.unique(tree.parent[nodes])
     # Merges share their noise, and its Gram matrices, with the topmost merge that holds them.
     merges = merges[np.lexsort((-merges, tree.start[merges]))]
     stops = np.maximum.accumulate(tree.start[merges] + tree.size[merges])
@@ -43,50 +33,53 @@ def sigma_max_draws(
             splits = np.column_stack([tree.start[children], tree.start[family] + tree.size[family]]) - tree.start[top]
             cells = values[tree.cells(top)]
             for draw in range(n_draws):
-                rng = stream(seed, Purpose.PERMUTATION, top, draw)
-                yield cells, splits, wanted[children], correlation, p_threshold, n_shuffles, rng
+                rng = stream(settings.seed, Purpose.PERMUTATION, top, draw)
+                yield cells, splits, wanted[children], settings, rng
 
     column = np.full(tree.n_nodes, len(nodes))  # unwanted siblings go to a spare column
     column[nodes] = np.arange(len(nodes))
     draws = np.zeros((n_draws, len(nodes) + 1))
-    results = run_tasks(_draw, tasks(), total=len(families) * n_draws, n_jobs=n_jobs, label="Drawing noise")
+    results = run_tasks(_draw, tasks(), total=len(families) * n_draws, n_jobs=settings.n_jobs, label="Drawing noise")
     for index, result in enumerate(results):
         draws[index % n_draws, column[tree.children[families[index // n_draws] - tree.n_leaves]]] = result
     return draws[:, :-1]
 
 
 def silhouettes_under_noise(
-    values: np.ndarray, size: int, sigmas: np.ndarray, correlation: bool, n_shuffles: int, rng: np.random.Generator
+    values: np.ndarray, size: int, sigmas: np.ndarray, settings: Settings, rng: np.random.Generator
 ) -> np.ndarray:
     """Silhouettes of the first `size` cells against the rest in one draw of noise, a row for each of `sigmas`.
 
     Column 0 is for the true labels, and the others are for shuffles.
     """
-    grams = _grams(values, correlation, rng)
-    labels = _labels(len(values), size, n_shuffles, rng)
-    return np.array([_silhouettes(grams, 0, labels, size, sigma, correlation) for sigma in sigmas])
+    grams = _grams(values, settings.correlation, rng)
+    labels = _labels(len(values), size, settings.n_shuffles, rng)
+    both = settings.both and len(values) - size > 1
+    return np.array([_silhouettes(grams, 0, labels, size, sigma, settings.correlation, both) for sigma in sigmas])
 
 
 def _draw(
-    values: np.ndarray,
-    splits: np.ndarray,
-    wanted: np.ndarray,
-    correlation: bool,
-    p_threshold: float,
-    n_shuffles: int,
-    rng: np.random.Generator,
+    values: np.ndarray, splits: np.ndarray, wanted: np.ndarray, settings: Settings, rng: np.random.Generator
 ) -> np.ndarray:
     """One draw for the wanted sides of each `(start, middle, stop)`."""
+    correlation, n_shuffles, n_features = settings.correlation, settings.n_shuffles, values.shape[1]
     grams = _grams(values, correlation, rng)
-    allowed = p_threshold * n_shuffles * (1 - 1e-9)  # 0.07 * 100 is a little over 7
+    allowed = settings.p_threshold * n_shuffles * (1 - 1e-9)  # 0.07 * 100 is a little over 7
     scores = np.zeros((len(splits), 2))
     for index, (start, middle, stop) in enumerate(splits.tolist()):
         labels = _labels(stop - start, middle - start, n_shuffles, rng)
-        for side, size in enumerate((middle - start, stop - middle)):
+        sizes = middle - start, stop - middle
+        both = settings.both and min(sizes) > 1
+        for side, size in enumerate(sizes):
             if wanted[index, side]:
                 checkpoint()
                 members = 1 - labels if side else labels
-                scores[index, side] = _first_failure(grams, start, members, size, correlation, allowed, values.shape[1])
+                scores[index, side] = _first_failure(
+                    grams, start, members, size, correlation, both, allowed, n_features
+                )
+                if both:
+                    scores[index] = scores[index, side]
+                    break
     return scores
 
 
@@ -116,10 +109,17 @@ def _labels(n: int, size: int, n_shuffles: int, rng: np.random.Generator) -> np.
 
 @kernel
 def _first_failure(
-    grams: np.ndarray, start: int, labels: np.ndarray, size: int, correlation: bool, allowed: float, n_features: int
+    grams: np.ndarray,
+    start: int,
+    labels: np.ndarray,
+    size: int,
+    correlation: bool,
+    both: bool,
+    allowed: float,
+    n_features: int,
 ) -> float:
     """Double the noise until the labelled cells stop holding, then bisect."""
-    if not _holds(grams, start, labels, size, 0.0, correlation, allowed):
+    if not _holds(grams, start, labels, size, 0.0, correlation, both, allowed):
         return 0.0
     # Begin well below the node's own spread per feature, so that the search scales with the data.
     spread = 0.0
@@ -127,14 +127,14 @@ def _first_failure(
         spread += grams[0, i, i] + grams[0, start, start] - 2 * grams[0, i, start]
     low, high = 0.0, np.sqrt(abs(spread) / (len(labels) * n_features)) / 4
     for _ in range(_DOUBLINGS):
-        if not _holds(grams, start, labels, size, high, correlation, allowed):
+        if not _holds(grams, start, labels, size, high, correlation, both, allowed):
             break
         low, high = high, 2 * high
     else:
         return np.inf
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        if _holds(grams, start, labels, size, middle, correlation, allowed):
+        if _holds(grams, start, labels, size, middle, correlation, both, allowed):
             low = middle
         else:
             high = middle
@@ -143,9 +143,16 @@ def _first_failure(
 
 @kernel
 def _holds(
-    grams: np.ndarray, start: int, labels: np.ndarray, size: int, sigma: float, correlation: bool, allowed: float
+    grams: np.ndarray,
+    start: int,
+    labels: np.ndarray,
+    size: int,
+    sigma: float,
+    correlation: bool,
+    both: bool,
+    allowed: float,
 ) -> bool:
-    silhouettes = _silhouettes(grams, start, labels, size, sigma, correlation)
+    silhouettes = _silhouettes(grams, start, labels, size, sigma, correlation, both)
     failures = 0
     for shuffled in silhouettes[1:]:
         failures += shuffled >= silhouettes[0] - _TIE
@@ -154,10 +161,15 @@ def _holds(
 
 @vector_kernel
 def _silhouettes(
-    grams: np.ndarray, start: int, labels: np.ndarray, size: int, sigma: float, correlation: bool
+    grams: np.ndarray, start: int, labels: np.ndarray, size: int, sigma: float, correlation: bool, both: bool
 ) -> np.ndarray:
-    """Mean silhouette of the `size` cells marked in each column of `labels`, whose rows are the cells from `start`."""
+    """Mean silhouette of the `size` cells marked in each column of `labels`, whose rows are the cells from `start`.
+
+    With `both`, it is averaged with that of the other cells.
+    """
     n, n_labellings = labels.shape
+    rest = n - size
+    marked_weight, rest_weight = (0.5 / size, 0.5 / rest) if both else (1 / size, 0.0)
     norms = np.empty(n)
     for i in range(n):
         at = start + i
@@ -188,7 +200,9 @@ def _silhouettes(
             if totals[row] == 0:
                 continue
             for column in range(n_labellings):
-                inner = sums[row, column] * (1 / (size - 1))
-                outer = (totals[row] - sums[row, column]) * (1 / (n - size))
-                means[column] += labels[first + row, column] * (outer - inner) / (max(inner, outer) * size)
+                to_marked, to_rest = sums[row, column], totals[row] - sums[row, column]
+                is_marked = labels[first + row, column] > 0
+                inner = to_marked * (1 / (size - 1)) if is_marked else to_rest * (1 / max(rest - 1, 1))
+                outer = to_rest * (1 / rest) if is_marked else to_marked * (1 / size)
+                means[column] += (marked_weight if is_marked else rest_weight) * (outer - inner) / max(inner, outer)
     return means
