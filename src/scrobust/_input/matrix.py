@@ -69,7 +69,7 @@ class Matrix:
             self._check_numbers(chunk, rows[offset:])
             sample.append(chunk[-offset % stride :: stride].astype(float))
             low, high = min(low, float(chunk.min())), max(high, float(chunk.max()))
-        if self.is_fallback and low >= 0 and high > _LARGEST_LOG_VALUE:
+        if self.is_fallback and looks_like_counts(low, high):
             raise ValueError(
                 f"`X` looks like raw counts: it has no negative values and reaches {high:g}. Normalise first "
                 "(`sc.pp.normalize_total`, `sc.pp.log1p`, then `sc.pp.pca`), or pass `use_rep='X'` to take it as it is."
@@ -101,6 +101,10 @@ class Matrix:
                 f"`{self.name}` holds NaN, infinity or a masked value: {chunk[row, column]} for cell "
                 f"{self.adata.obs_names[rows[row]]!r}, {where}. Remove such cells or features, or fill the values in."
             )
+
+
+def looks_like_counts(low: float, high: float) -> bool:
+    return low >= 0 and high > _LARGEST_LOG_VALUE
 
 
 def choose_matrix(

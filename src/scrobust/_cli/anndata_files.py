@@ -1,0 +1,70 @@
+"""Reading and writing h5ad files and zarr stores."""
+
+import multiprocessing
+import os
+import sys
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import anndata
+from anndata import AnnData
+
+
+def is_zarr_store(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup"))
+
+
+def check_name(path: Path) -> None:
+    if path.suffix.lower() not in {".h5ad", ".zarr"}:
+        raise ValueError(f"The name {path} gives no format that scrobust writes. End it in .h5ad or .zarr.")
+
+
+def read(path: Path) -> AnnData:
+    if not path.exists():
+        raise FileNotFoundError(f"There is no file {path}. Pass an .h5ad file or a zarr store.")
+    try:
+        return anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
+    except Exception as error:
+        kind = "a zarr store" if path.is_dir() else "an .h5ad file"
+        raise OSError(f"{path} cannot be read as {kind}: {error}") from error
+
+
+def write(adata: AnnData, path: Path) -> None:
+    """Write in the format that the name gives.
+
+    After a failed write, as on a full disk, HDF5 prints an error for each open object and can crash the process, and
+    zarr goes on writing in other threads. So a child does the writing, on Linux, where it can safely share our memory.
+    """
+    if sys.platform != "linux":
+        _write(adata, path)
+        return
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=_write_and_answer, args=(adata, path, sender))
+    with receiver, sender:
+        child.start()
+        try:
+            sender.close()
+            problem = receiver.recv()
+        except EOFError:
+            problem = "the writer stopped; the disk or the memory may be full"
+        finally:
+            child.kill()
+            child.join()
+    if problem is not None:
+        raise OSError(problem)
+
+
+def _write(adata: AnnData, path: Path) -> None:
+    with anndata.settings.override(allow_write_nullable_strings=True):  # whatever was read can be written
+        (adata.write_zarr if path.suffix.lower() == ".zarr" else adata.write_h5ad)(path)
+
+
+def _write_and_answer(adata: AnnData, path: Path, sender: Connection) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    try:
+        _write(adata, path)
+    except Exception as error:
+        sender.send(os.strerror(error.errno) if isinstance(error, OSError) and error.errno else str(error))
+    else:
+        sender.send(None)
