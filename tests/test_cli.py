@@ -200,6 +200,16 @@ def test_interruption_while_writing_keeps_the_old_output(source, monkeypatch, nu
     assert sorted(source.parent.iterdir()) == [source, output]
 
 
+def test_an_interruption_waits_until_all_outputs_are_in_place(source, monkeypatch):
+    def replace_and_interrupt(draft, path):
+        draft.rename(path)
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(Path, "replace", replace_and_interrupt)
+    assert main(["run", "in.h5ad", "-o", "out.h5ad", "--plot", "fig.png"]) == 130
+    assert {path.name for path in source.parent.iterdir()} == {"in.h5ad", "out.h5ad", "fig.png"}
+
+
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_demo_shows_both_tools(capsys):
     assert main(["demo"]) == 0

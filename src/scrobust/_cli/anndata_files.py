@@ -9,6 +9,8 @@ from pathlib import Path
 import anndata
 from anndata import AnnData
 
+from .signals import interruptions_postponed
+
 
 def is_zarr_store(path: Path) -> bool:
     return any((path / name).is_file() for name in ("zarr.json", ".zgroup"))
@@ -42,15 +44,17 @@ def write(adata: AnnData, path: Path) -> None:
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_write_and_answer, args=(adata, path, sender))
     with receiver, sender:
-        child.start()
         try:
+            with interruptions_postponed():  # Python drops one that arrives while it forks
+                child.start()
             sender.close()
             problem = receiver.recv()
         except EOFError:
             problem = "the writer stopped; the disk or the memory may be full"
         finally:
-            child.kill()
-            child.join()
+            if child.pid is not None:
+                child.kill()
+                child.join()
     if problem is not None:
         raise OSError(problem)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .._files import whole_or_nothing
 from . import anndata_files
 from .report import FIGURES, TABLES, Results, main_figure, save_figure, save_table
+from .signals import interruptions_postponed
 
 
 class Destinations(NamedTuple):
@@ -46,7 +47,7 @@ class Destinations(NamedTuple):
     @contextmanager
     def drafts(self) -> Iterator[dict[Path, Path]]:
         """A draft for each of `paths`. If the block ends normally they all take their places, and else none does."""
-        with ExitStack() as stack:
+        with ExitStack() as until_all_are_in_place, ExitStack() as stack:
             if self.report is not None and not self.report.exists():
                 self.report.mkdir()
                 stack.callback(_remove_if_empty, self.report)
@@ -54,6 +55,7 @@ class Destinations(NamedTuple):
                 path: stack.enter_context(whole_or_nothing(path, replace_folder=path == self.output))
                 for path in self.paths
             }
+            until_all_are_in_place.enter_context(interruptions_postponed())
 
     def save(self, results: Results, drafts: dict[Path, Path]) -> None:
         if self.report is not None:

@@ -76,7 +76,7 @@ def save_figure(item: Item, results: Results, path: Path) -> None:
 
     plt.switch_backend("agg")
     item.make(results)
-    plt.gcf().savefig(path, dpi=_DPI)
+    plt.gcf().savefig(path, dpi=_DPI, bbox_inches="tight")
     plt.close()
 
 
