@@ -13,10 +13,13 @@ from scrobust.smap import Compendium, Genes, Modules, Reference
 
 HERE = Path(__file__).parent
 OUTPUT = HERE.parent / "src" / "scrobust" / "smap" / "data" / "reference.zip"
-VERSION = "1"
+VERSION = "2"
+# The score from which a cell is stem-like. benchmarks/stemness_potency.py measures where it belongs.
+THRESHOLD = 0.32
 PACKAGES = {"msigdbr": "7.5.1", "babelgene": "22.9", "org.Hs.eg.db": "3.16.0", "GO.db": "3.16.0"}
 SOURCES = {
     "gene lists": "MSigDB 7.5.1 (CC BY 4.0) from msigdbr 7.5.1; cell types and directions are model-labelled",
+    "marker lists": "MSigDB 7.5.1, collection C8 (CC BY 4.0); directions are model-labelled",
     "homolog families": "Genes with the same set of Pfam domains in org.Hs.eg.db 3.16.0 (Artistic-2.0)",
     "functional sets": "Reactome and Gene Ontology (CC BY 4.0) from MSigDB 7.5.1, GO.db and org.Hs.eg.db 3.16.0",
     "human names": "org.Hs.eg.db 3.16.0 (Artistic-2.0)",
@@ -158,7 +161,11 @@ def read_sources(root: Path) -> tuple[Genes, dict[str, list[str]], Modules]:
 def main(root: Path) -> None:
     genes, sets, modules = read_sources(root)
     compendium = make_compendium(pd.read_csv(HERE / "compendium.tsv", sep="\t", dtype=str), sets, genes)
-    reference = Reference.build(compendium, modules, name="scrobust", version=VERSION, sources=SOURCES)
+    table = pd.read_csv(HERE / "markers.tsv", sep="\t", dtype=str)
+    markers = {side: {name: sets[name] for name in names} for side, names in table.groupby("direction")["msigdb_set"]}
+    reference = Reference.build(
+        compendium, modules, markers=markers, threshold=THRESHOLD, name="scrobust", version=VERSION, sources=SOURCES
+    )
     reference.save(OUTPUT)
     print(reference)
 

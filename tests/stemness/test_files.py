@@ -24,7 +24,7 @@ VARIANTS = {
     "CR": lambda text: text.replace("\n", "\r"),
     "trailing tabs": lambda text: text.replace("\n", "\t\t\n"),
     "blank rows": lambda text: "\n" + text.replace("\n", "\n\t\t\n\n"),
-    "line break in a cell": lambda text: text.replace("about, this", '"about\nthis"'),
+    "line break in a cell": lambda text: quoted(text, ",").replace("about, this", "about\nthis"),
     "semicolons": lambda text: text.replace("\t", ";").replace("\n", ";;\n;;;\n"),
     "decimal commas": lambda text: text.replace("\t", ";").replace(".", ","),
     "quoted CSV": lambda text: quoted(text, ","),

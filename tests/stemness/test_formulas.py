@@ -12,7 +12,7 @@ from scrobust.smap._compendium import Events
 from scrobust.smap._diversity import cell_diversity, gene_diversity, type_shares
 from scrobust.smap._enrichment import enriched_categories
 from scrobust.smap._expression_map import correlation_links
-from scrobust.smap._index import Scorer, random_band, significance
+from scrobust.smap._index import ModuleIndex, Scorer, random_band, significance
 from scrobust.smap._patterns import pattern_class
 from scrobust.smap._recurrence import Votes, false_discovery_rate, recurrence
 
@@ -170,7 +170,7 @@ def scorer():
             "cell_diversity": [3.0, 1, 2, 5],
         }
     )
-    return Scorer.build(modules, Genes(list("abcdefghijz")), tested=np.arange(10))
+    return Scorer.build(ModuleIndex.of(modules, Genes(list("abcdefghijz"))), tested=np.arange(10))
 
 
 def test_index_worked_example(scorer):

@@ -34,7 +34,7 @@ def test_given_axes_and_groups_without_an_index(tested, toy):
     result = sr.tl.stemness_index({"real": table, "flat": table.assign(pvals_adj=1.0)}, smap=toy, n_random=50)
     ax = plt.subplots()[1]
     assert sr.pl.stemness(result, ax=ax, show=False) == [ax]
-    assert ax.get_title("left") == "No index: flat"
+    assert ax.get_xlabel().endswith("No index: flat")
     with pytest.raises(KeyError, match="with an index, 'real'"):
         sr.pl.stemness(result, "flat")
 

@@ -60,8 +60,8 @@ def test_failed_save_keeps_the_old_file(toy, tmp_path):
 
 def test_newer_and_foreign_files_are_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "newer.zip", "w") as archive:
-        archive.writestr("format.json", '{"format_version": 2}')
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+        archive.writestr("format.json", '{"format_version": 3}')
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
         Reference.load(tmp_path / "newer.zip")
     with pytest.raises(ValueError, match="not written by"):
         Reference.load(__file__)

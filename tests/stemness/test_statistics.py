@@ -85,7 +85,7 @@ def test_fdr_holds_on_random_lists(uneven):
 @pytest.mark.parametrize("length", [30, 300])
 def test_pvalues_are_uniform_on_random_lists(length):
     reference, rng = Reference.packaged(), np.random.default_rng(length)
-    scorer = Scorer.build(reference.stemness_modules(), reference.genes, np.arange(0, len(reference.genes), 4))
+    scorer = Scorer.build(reference.module_index, np.arange(0, len(reference.genes), 4))
     n_genes = scorer.membership.shape[0]
     lists = np.array([rng.choice(n_genes, 2 * length, replace=False) for _ in range(1000)])
     up, down = np.hsplit(lists, 2)

@@ -1,65 +1,13 @@
-"""Differential expression results in one form, whichever tool made them."""
+"""What the readers of differential expression results share."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from .._arguments import listing
-
-COLUMNS = ("names", "scores", "logfoldchanges", "pvals", "pvals_adj")
-ONE_DIRECTION = "the table is cut to one direction"
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """One group against another."""
-
-    group: str
-    versus: str
-    #: Those of `COLUMNS` that the test gave.
-    table: pd.DataFrame
-    #: Why the table cannot show both directions, if it cannot.
-    note: str = ""
-
-    def direction(self) -> np.ndarray:
-        """The sign of each row's change. Scores come first: on centred data, fold changes mean nothing."""
-        return np.sign(self.table["scores" if "scores" in self.table else "logfoldchanges"].fillna(0).to_numpy())
-
-    def strongest_first(self) -> np.ndarray:
-        """Rows by score, or else by p-value and then fold change."""
-        if "scores" in self.table:
-            return np.argsort(-np.abs(self.table["scores"].to_numpy()), kind="stable")
-        pvals = self.table["pvals" if "pvals" in self.table else "pvals_adj"]
-        return np.lexsort((-np.abs(self.table["logfoldchanges"].to_numpy()), pvals.to_numpy()))
-
-    def passes(self, pval_cutoff: float | None, log2fc_min: float | None) -> np.ndarray:
-        """Whether each row is a significant change. Without p-values, as from logistic regression, every row is."""
-        passing = np.ones(len(self.table), dtype=bool)
-        if pval_cutoff is not None and "pvals_adj" in self.table:
-            passing &= self.table["pvals_adj"].to_numpy() < pval_cutoff
-        if log2fc_min is not None:
-            if "logfoldchanges" not in self.table or self.table["logfoldchanges"][passing].isna().any():
-                raise ValueError(
-                    f"`log2fc_min` needs fold changes, which {self.group!r} lacks: logistic regression gives none, and "
-                    "scaled data gives NaN. Leave `log2fc_min` out, or run a test on log-normalised data."
-                )
-            passing &= np.abs(self.table["logfoldchanges"].to_numpy()) >= log2fc_min
-        return passing
-
-
-@dataclass(frozen=True)
-class Experiment:
-    """Contrasts that tested the same genes."""
-
-    contrasts: list[Contrast]
-    #: Indexed by the tested genes' names: the `symbol` to look up, and the expression `level`, NaN where unknown.
-    tested: pd.DataFrame
-
-
-def as_names(names: Iterable[object]) -> pd.Index:
-    return pd.Index([str(name) for name in np.asarray(names, dtype=object)], dtype=object)
+from .gene_names import as_names
 
 
 def tested_genes(names: pd.Index, level: pd.Series | None, symbols: pd.Series | None = None) -> pd.DataFrame:
@@ -88,3 +36,20 @@ def read_background(background: Collection[str], reported: pd.Index) -> tuple[pd
             "Name the genes in the same way in both."
         )
     return names, level
+
+
+def signed_scores(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with z-scores in place of Mann-Whitney U statistics, which rapids-singlecell can store.
+
+    U is never negative, and a gene that did not change lies in the middle of its range.
+    """
+    if not {"scores", "pvals", "logfoldchanges"} <= set(table.columns) or table["pvals"].isna().all():
+        return table
+    u, pvals = table["scores"].to_numpy(float), table["pvals"].to_numpy(float)
+    if not (u.max() > 0 and ((u >= 0) & (2 * u % 1 == 0)).all() and pvals[u.argmin()] < np.nanmax(pvals)):
+        return table
+    has_middle = np.nanmax(pvals) > 0.9
+    change = u - u[np.nanargmax(pvals)] if has_middle else table["logfoldchanges"].to_numpy(float)
+    # Where p-values have run down to 0, the size of the change keeps the genes in order.
+    size = -ndtri(np.maximum(pvals, 1e-300) / 2) + (pvals < 1e-300) * np.abs(change) / u.max()
+    return table.assign(scores=np.sign(change) * size)

@@ -1,22 +1,29 @@
-"""Read differential expression tables from PyDESeq2, Seurat, edgeR, limma and scanpy."""
+"""Read differential expression tables from DESeq2, Seurat, presto, edgeR, limma and scanpy, and plain gene lists."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from .._arguments import listing
-from .contrasts import COLUMNS, ONE_DIRECTION, Contrast, Experiment, as_names, read_background, tested_genes
+from ..smap._contrasts import COLUMNS, ONE_DIRECTION, Contrast, Experiment
+from .contrasts import read_background, signed_scores, tested_genes
+from .gene_lists import is_signature, read_signature
+from .gene_names import are_row_numbers, as_names, is_missing, refuse_row_numbers
+from .stacked import holds_contrasts, refuse_stacked
 
 _SPELLINGS = {
     "scores": ("scores", "stat", "t"),
     "logfoldchanges": ("logfoldchanges", "log2FoldChange", "avg_log2FC", "logFC"),
     "pvals": ("pvals", "pvalue", "p_val", "P.Value"),
     "pvals_adj": ("pvals_adj", "padj", "p_val_adj", "FDR", "adj.P.Val"),
-    "level": ("baseMean", "logCPM", "AveExpr", "pct.1", "pct.2"),
+    "level": ("baseMean", "logCPM", "AveExpr"),
+    "detected": ("pct.1", "pct.2", "pct_in", "pct_out", "pct_nz_group", "pct_nz_reference"),
     "gene": ("names", "gene", "genes", "gene_id", "gene_name", "gene_symbol", "symbol", "Unnamed: 0"),
-    "group": ("cluster", "group"),
+    # These hold the genes only where the rows are merely numbered. `...1` and `X` are R's names for an unnamed column.
+    "row label": ("feature", "features", "row", "row.names", "rowname", "rn", "ID", "index", "...1", "X"),
+    "group": ("cluster", "group", "contrast", "comparison"),
 }
 
 
@@ -31,46 +38,70 @@ def _columns(frame: pd.DataFrame, role: str) -> list[pd.Series]:
 
 
 def read_tables(data: object, gene_symbols: str | None, background: Collection[str] | None) -> list[Experiment]:
-    frames = {None: data} if isinstance(data, pd.DataFrame) else data
-    if not isinstance(frames, Mapping) or not frames or not all(isinstance(f, pd.DataFrame) for f in frames.values()):
-        raise TypeError(f"`data` must be an AnnData, a DataFrame or a dict of DataFrames, not {type(data).__name__}.")
+    named = {None: data} if isinstance(data, pd.DataFrame) else {"signature": data} if is_signature(data) else data
+    if not isinstance(named, Mapping) or not all(isinstance(each, pd.DataFrame | Mapping) for each in named.values()):
+        raise TypeError(
+            f"`data` must be an AnnData, a DataFrame, or a dict of DataFrames or gene lists, not {type(data).__name__}."
+        )
     experiments: list[Experiment] = []
-    for name, frame in frames.items():
-        for group, versus, part in _split(name, frame, gene_symbols):
-            contrast, tested = _read(group, versus, part, gene_symbols, background)
+    for name, given in named.items():
+        if isinstance(given, Mapping):
+            parts = [read_signature(str(name), given, background)]
+        else:
+            parts = [_read(*part, background) for part in _split(name, given, gene_symbols)]
+        for contrast, tested in parts:
             tested = tested.sort_index()
             if experiments and experiments[-1].tested.equals(tested):  # their random lists can be drawn once
                 experiments[-1].contrasts.append(contrast)
             else:
                 experiments.append(Experiment([contrast], tested))
+    _refuse_unsigned_regressions([contrast for each in experiments for contrast in each.contrasts])
     return experiments
 
 
-def _genes(frame: pd.DataFrame, gene_symbols: str | None) -> pd.Series | pd.Index:
-    if gene_symbols is None:
-        return [*_columns(frame, "gene"), frame.index][0]
-    if gene_symbols not in frame:
-        raise KeyError(f"`gene_symbols={gene_symbols!r}` is not among the columns: {listing(frame.columns, 20)}.")
-    return frame[gene_symbols]
+def _genes(frame: pd.DataFrame, gene_symbols: str | None) -> pd.Series:
+    if gene_symbols is not None:
+        if gene_symbols not in frame:
+            raise KeyError(f"`gene_symbols={gene_symbols!r}` is not among the columns: {listing(frame.columns, 20)}.")
+        return frame[gene_symbols]
+    index = pd.Series(frame.index.get_level_values(-1))
+    candidates = [*_columns(frame, "gene"), index, *_columns(frame, "row label")]
+    genes = next((each for each in candidates if not are_row_numbers(each)), candidates[0])
+    refuse_row_numbers(genes)
+    return genes
 
 
-def _is_stacked(genes: pd.Series | pd.Index) -> bool:
-    """Whether nearly every gene has several rows. Probes and transcripts repeat only some genes."""
-    return (genes.value_counts().loc[lambda counts: counts > 0] > 1).mean() > 0.9
+def _split(
+    name: object, frame: pd.DataFrame, gene_symbols: str | None
+) -> Iterator[tuple[str, str, pd.DataFrame, pd.Series]]:
+    """Each contrast in the frame: its name, what it is against, its rows and their genes."""
+    if frame.index.nlevels > 1:  # as from `pd.concat` of a dict
+        frame = frame.reset_index(list(range(frame.index.nlevels - 1)), allow_duplicates=True)
+    genes, groups = _genes(frame, gene_symbols), next(iter(_columns(frame, "group")), None)
+    columns = set(map(_plain, frame.columns))
+    from_markers = not columns.isdisjoint({"names", "pvaladj", "auc"})
+    if groups is None or groups.isna().all() or not holds_contrasts(groups, genes, from_markers):
+        yield "contrast" if name is None else str(name), "baseline", frame, genes
+        return
+    versus = "rest" if _plain(groups.name) == "cluster" or "auc" in columns else "baseline"
+    parts = frame.groupby(groups.to_numpy(), sort=False).indices
+    for group, rows in sorted(parts.items(), key=lambda part: part[1][0]):
+        label = str(group) if name is None else str(name) if len(parts) == 1 else f"{name}: {group}"
+        yield label, versus, frame.iloc[rows], genes.iloc[rows]
 
 
-def _split(name: object, frame: pd.DataFrame, gene_symbols: str | None) -> list[tuple[str, str, pd.DataFrame]]:
-    """Each contrast in the frame: its name, what it is against, and its rows."""
-    groups = next(iter(_columns(frame, "group")), None)
-    # In other tools' tables, such a column may class the genes, as "up" and "down" do for a volcano plot.
-    from_markers = not {"names", "pvaladj"}.isdisjoint(map(_plain, frame.columns))
-    if groups is None or frame.empty or not (from_markers or _is_stacked(_genes(frame, gene_symbols))):
-        return [("contrast" if name is None else str(name), "baseline", frame)]
-    versus = "rest" if _plain(groups.name) == "cluster" else "baseline"
-    if name is not None and groups.nunique() == 1:
-        return [(str(name), versus, frame)]
-    prefix = "" if name is None else f"{name}: "
-    return [(f"{prefix}{group}", versus, part) for group, part in frame.groupby(groups.to_numpy(), sort=False)]
+def _refuse_unsigned_regressions(contrasts: list[Contrast]) -> None:
+    """Allow only the tables of one regression over three groups or more, whose scores sum to zero for each gene."""
+    fitted = [each for each in contrasts if each.given is None and "pvals_adj" not in each.table]
+    if not fitted:
+        return
+    scores = pd.concat([each.table.groupby("names")["scores"].sum() for each in fitted], axis=1).dropna()
+    if len(fitted) < 3 or not scores.sum(axis=1).abs().sum() < 0.01 * scores.abs().sum(axis=None):
+        raise ValueError(
+            f"The tables of {listing(each.group for each in fitted)} have scores but no p-values, as from a logistic "
+            "regression. With two groups, scanpy's scores may favour either, and a table does not say which. "
+            "Pass the AnnData, or the whole tables of all groups of a regression over three or more."
+        )
 
 
 def _as_floats(group: str, column: pd.Series) -> np.ndarray:
@@ -98,7 +129,7 @@ def _statistics(group: str, frame: pd.DataFrame) -> pd.DataFrame:
         raise ValueError(f"The adjusted p-values of {group!r} are not all between 0 and 1. Pass them untransformed.")
     if "scores" in table and not scanpy:  # a likelihood-ratio statistic has no sign
         table["scores"] = np.abs(table["scores"]) * np.sign(table["logfoldchanges"])
-    return table
+    return signed_scores(table)
 
 
 def _sign_of_filtering(contrast: Contrast) -> str:
@@ -114,20 +145,15 @@ def _sign_of_filtering(contrast: Contrast) -> str:
 
 
 def _read(
-    group: str, versus: str, frame: pd.DataFrame, gene_symbols: str | None, background: Collection[str] | None
+    group: str, versus: str, frame: pd.DataFrame, genes: pd.Series, background: Collection[str] | None
 ) -> tuple[Contrast, pd.DataFrame]:
     """One contrast, and its tested genes."""
-    table, genes = _statistics(group, frame), _genes(frame, gene_symbols)
-    if _is_stacked(genes):
-        raise ValueError(
-            f"Nearly every gene has several rows in {group!r}, which seems to hold several contrasts. "
-            "Pass `dict(list(table.groupby(column)))` with the column that tells them apart."
-        )
-    names = as_names(genes)
+    table, names = _statistics(group, frame), as_names(genes)
+    refuse_stacked(group, frame, genes)
     table.insert(0, "names", pd.Series(names, dtype=object))
     # DESeq2 leaves the adjusted p-value out for genes that it did not test.
-    tested = pd.notna(np.asarray(genes)) & np.asarray(table["pvals_adj"].notna() if "pvals_adj" in table else True)
-    levels = [_as_floats(group, column) for column in _columns(frame, "level")]
+    tested = ~is_missing(genes) & np.asarray(table["pvals_adj"].notna() if "pvals_adj" in table else True)
+    levels = [_as_floats(group, column) for column in _columns(frame, "level") or _columns(frame, "detected")]
     level = pd.Series(np.mean(levels, axis=0), index=names) if levels else None
     contrast = Contrast(group, versus, table[tested])
 

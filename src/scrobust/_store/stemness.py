@@ -1,14 +1,23 @@
-"""The layout of a stemness result: `uns[key]` and `obs[key + "_group"]`."""
+"""The layout of a Stemness Index result: `uns[key]`, and the columns of `obs` that tie it to its cells."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
+from ..smap._verdict import NO_EXPRESSION
+from . import identity
+from .lazy import in_memory, obs_column
+from .target import Footprint, check_unclaimed
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_TOOL = "sr.tl.stemness_index"
+#: The absolute level of a group whose cells were not scored.
+UNKNOWN_LEVEL = {"score": np.nan, "stem_like": np.nan, "verdict": NO_EXPRESSION}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,35 +47,73 @@ class StemnessResult:
 _PARTS = [field.name for field in fields(StemnessResult)]
 
 
-def obs_key(key: str) -> str:
+def si_column(key: str) -> str:
     return f"{key}_group"
 
 
+def _place_column(key: str) -> str:
+    return f"{key}_code"
+
+
+def _footprint(key: str, version: int = FORMAT_VERSION) -> Footprint:
+    return Footprint([si_column(key), *([_place_column(key), identity.run_column(key)] if version >= 2 else [])], [key])
+
+
 def _is_result(entry: object) -> bool:
-    return isinstance(entry, dict) and {"format_version", "groups", "reference"} <= entry.keys()
+    return isinstance(entry, Mapping) and {"format_version", "groups", "reference"} <= entry.keys()
 
 
 def check_free(adata: AnnData, key: str) -> None:
-    """Refuse a key that holds anything but an earlier stemness result."""
-    if key in adata.uns and not _is_result(adata.uns[key]):
-        raise ValueError(f"`key_added={key!r}` would overwrite something else in `uns`. Choose another key.")
+    """Refuse to overwrite anything but an earlier result, whose `uns` entry a concatenation may have dropped."""
+    written, earlier = _footprint(key), Footprint()
+    if _is_result(entry := adata.uns.get(key)):
+        earlier = _footprint(key, in_memory(entry["format_version"]))
+    elif key not in adata.uns and all(name in adata.obs.columns for name in written.obs):
+        earlier = written
+    check_unclaimed(adata, written, earlier)
 
 
-def _storable(part: Any) -> Any:
+def check_version(entry: Mapping[str, Any], key: str, newest: int, tool: str) -> None:
+    if entry["format_version"] > newest:
+        raise ValueError(
+            f"`uns[{key!r}]` has format version {entry['format_version']}, but this scrobust reads up to {newest}. "
+            f"Upgrade scrobust, or run `{tool}` again."
+        )
+
+
+def text_labels(adata: AnnData, column: str | None) -> pd.Categorical | None:
+    """A column of `obs` with its values as text, as scanpy names groups, and without unused ones; None if absent."""
+    if column is None or column not in adata.obs.columns:
+        return None
+    labels = pd.Categorical(obs_column(adata, column)).remove_unused_categories()
+    return labels.rename_categories(list(map(str, labels.categories)))
+
+
+def storable(part: Any) -> Any:
     """Text columns as categoricals, the one kind that h5ad and zarr keep in every version of anndata."""
     if not isinstance(part, pd.DataFrame):
         return dict(part)
-    text = [name for name, dtype in part.dtypes.items() if dtype.kind == "O" and dtype != "category"]
-    return part.astype(dict.fromkeys(text, object)).astype(dict.fromkeys(text, "category"))
+    columns = dict(part.items())
+    for name, column in part.items():
+        if column.dtype.kind == "O" and column.dtype != "category":
+            codes, values = pd.factorize(column.to_numpy(dtype=object))
+            columns[name] = pd.Categorical.from_codes(codes, pd.Index(values))
+    return pd.DataFrame(columns, index=part.index, copy=False)
 
 
-def write(adata: AnnData, key: str, result: StemnessResult) -> None:
-    adata.uns[key] = {"format_version": FORMAT_VERSION} | {name: _storable(getattr(result, name)) for name in _PARTS}
-    if (groupby := result.params["groupby"]) in adata.obs:
-        si = dict(zip(result.groups["group"], result.groups["si"], strict=True))
-        adata.obs[obs_key(key)] = adata.obs[groupby].astype(str).map(si).astype(float)
-    elif obs_key(key) in adata.obs:
-        adata.obs = pd.DataFrame(adata.obs).drop(columns=obs_key(key))
+def write(adata: AnnData, key: str, result: StemnessResult, labels: pd.Categorical | None) -> None:
+    """Store a result whose groups are named as in `labels`. Without labels, it is tied to no cells."""
+    entry = {"format_version": FORMAT_VERSION} | {name: storable(getattr(result, name)) for name in _PARTS}
+    if labels is None:
+        adata.uns[key] = entry
+        adata.obs = in_memory(adata.obs).drop(columns=_footprint(key).obs, errors="ignore")
+        return
+    si = result.groups.set_index("group")["si"].reindex(labels.categories).to_numpy()
+    sizes = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
+    run = identity.run_id(labels.codes, si)
+    adata.uns[key] = entry | {"run": run, "labels": storable(pd.DataFrame({"label": labels.categories, "size": sizes}))}
+    adata.obs[si_column(key)] = np.append(si, np.nan)[labels.codes]
+    identity.mark_cells(adata, key, run, _place_column(key), labels.codes)
 
 
 def read(data: AnnData | StemnessResult, key: str) -> StemnessResult:
@@ -74,37 +121,64 @@ def read(data: AnnData | StemnessResult, key: str) -> StemnessResult:
     if isinstance(data, StemnessResult):
         return data
     if not isinstance(data, AnnData):
-        raise TypeError(f"Expected an AnnData or what `sr.tl.stemness_index` returned, not {type(data).__name__}.")
-    stored: Any = data.uns.get(key)
-    if not _is_result(stored):
+        raise TypeError(f"Expected an AnnData or what `{_TOOL}` returned, not {type(data).__name__}.")
+    if not _is_result(data.uns.get(key)):
         others = [name for name, entry in data.uns.items() if _is_result(entry)]
-        remedy = f"Pass one of {listing(others)} as `key`." if others else "Run `sr.tl.stemness_index` first."
+        remedy = f"Pass one of {listing(others)} as `key`." if others else f"Run `{_TOOL}` first."
         raise KeyError(f"`uns[{key!r}]` holds no stemness result. {remedy}")
-    if stored["format_version"] > FORMAT_VERSION:
+    entry = in_memory(data.uns[key])
+    check_version(entry, key, FORMAT_VERSION, _TOOL)
+    labels = text_labels(data, entry["params"].get("groupby"))
+    if entry["format_version"] == 1:
+        entry, place = _from_version_1(data, key, entry)
+    elif "run" in entry:
+        sizes = entry["labels"]["size"].to_numpy()
+        place = identity.places(data, key, entry["run"], _place_column(key), sizes, _TOOL)
+    else:
+        place = None
+    names = {} if labels is None or place is None else _present_names(entry, key, place, labels)
+    return StemnessResult(**{name: _renamed(entry[name], names) for name in _PARTS})
+
+
+def _from_version_1(adata: AnnData, key: str, entry: dict[str, Any]) -> tuple[dict[str, Any], np.ndarray | None]:
+    """The entry in today's layout, and each cell's place. Version 1 marked a cell only with its group's SI."""
+    groups = entry["groups"]
+    entry = entry | {
+        "groups": storable(groups.assign(**UNKNOWN_LEVEL)),
+        "genes": entry["genes"].assign(contribution=np.nan),
+        "labels": pd.DataFrame({"label": groups["group"]}),
+    }
+    if si_column(key) not in adata.obs.columns:
+        return entry, None
+    marks, si = obs_column(adata, si_column(key)), groups["si"].reset_index(drop=True)
+    if not marks.dropna().isin(si).all():
+        raise identity.foreign_cells(key, _TOOL)
+    distinct = si.dropna().drop_duplicates(keep=False)
+    return entry, np.append(distinct.index, -1)[pd.Index(distinct).get_indexer(marks)]
+
+
+def _present_names(entry: dict[str, Any], key: str, place: np.ndarray, labels: pd.Categorical) -> dict[str, str]:
+    """The name of each stored label whose cells, and no others, share one name now."""
+    stored, known = entry["labels"]["label"].tolist(), (place >= 0) & (labels.codes >= 0)
+    pairs = np.divmod(pd.unique(place[known] * len(labels.categories) + labels.codes[known]), len(labels.categories))
+    was, now = pd.Index([stored[at] for at in pairs[0]], dtype=object), labels.categories[pairs[1]]
+    whole = ~was.duplicated(keep=False) & ~now.duplicated(keep=False)
+    names = dict(zip(was[whole], now[whole], strict=True))
+    shown = {*entry["groups"]["group"], *entry["groups"]["versus"]} & set(stored)
+    if reused := sorted(shown.difference(names).intersection(now)):
         raise ValueError(
-            f"`uns[{key!r}]` has format version {stored['format_version']}, but this scrobust reads up to "
-            f"{FORMAT_VERSION}. Upgrade scrobust, or run `sr.tl.stemness_index` again."
+            f"`uns[{key!r}]` describes the groups {listing(reused)} as they were, but `obs` now gives those names to "
+            f"other cells. Run `sc.tl.rank_genes_groups` and `{_TOOL}` again."
         )
-    names = _current_names(data.obs, stored["params"].get("groupby"), obs_key(key), stored["groups"])
-    return StemnessResult(**{name: _renamed(stored[name], names) for name in _PARTS})
-
-
-def _current_names(obs: pd.DataFrame, groupby: str | None, si_key: str, groups: pd.DataFrame) -> dict[str, str]:
-    """The new names of renamed groups.
-
-    A group's cells are known by their SI in `obs`, which survives subsetting and reordering. A group takes a new name
-    only if exactly its cells have it, so a fresh clustering in the same column renames nothing.
-    """
-    if groupby not in obs or si_key not in obs:
-        return {}
-    pairs = obs[[groupby, si_key]].dropna(subset=groupby).drop_duplicates()
-    pairs = pairs[~pairs[groupby].duplicated(keep=False) & ~pairs[si_key].duplicated(keep=False)]
-    label_of_si = dict(zip(pairs[si_key], map(str, pairs[groupby]), strict=True))
-    names = {group: label_of_si.get(si, group) for group, si in zip(groups["group"], groups["si"], strict=True)}
-    return names if len(set(names.values())) == len(names) else {}
+    return {old: new for old, new in names.items() if old != new}
 
 
 def _renamed(part: Any, names: dict[str, str]) -> Any:
-    if not isinstance(part, pd.DataFrame) or "group" not in part:
+    if not names or not isinstance(part, pd.DataFrame) or "group" not in part:
         return part
-    return part.assign(group=part["group"].cat.rename_categories(names))
+    renamed = {"group": part["group"].cat.rename_categories(names)}
+    if "versus" in part:
+        renamed["versus"] = part["versus"].cat.rename_categories(
+            {old: new for old, new in names.items() if old != "rest"}
+        )
+    return part.assign(**renamed)

@@ -1,7 +1,9 @@
-"""Stemness results as tables."""
+"""Results of the Stemness Index as tables."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -17,17 +19,24 @@ def _plain_text(table: pd.DataFrame) -> pd.DataFrame:
     return table.astype({name: table[name].cat.categories.dtype for name in text})
 
 
+def chosen_groups(group: Groups, groups: list[str]) -> list[str]:
+    """The `group` argument as a list of names."""
+    if group is None:
+        return groups
+    wanted = list(map(str, group)) if pd.api.types.is_list_like(group) else [str(group)]
+    if unknown := sorted(set(wanted) - set(groups)):
+        raise KeyError(f"`group` names {listing(unknown)}, but the groups are {listing(groups)}.")
+    return wanted
+
+
 def _of_groups(table: pd.DataFrame, result: StemnessResult, group: Groups) -> pd.DataFrame:
     if group is not None:
-        wanted = list(map(str, group)) if pd.api.types.is_list_like(group) else [str(group)]
-        if unknown := sorted(set(wanted) - set(result.groups["group"])):
-            raise KeyError(f"`group` names {listing(unknown)}, but the groups are {listing(result.groups['group'])}.")
-        table = table[table["group"].isin(wanted)]
+        table = table[table["group"].isin(chosen_groups(group, result.groups["group"].tolist()))]
     return _plain_text(table).reset_index(drop=True)
 
 
 def stemness_df(adata: AnnData | StemnessResult, *, key: str = "stemness") -> pd.DataFrame:
-    """The Stemness Index of each group.
+    """The Stemness Index of each group, and whether its cells are stem-like at all.
 
     Parameters
     ----------
@@ -40,8 +49,13 @@ def stemness_df(adata: AnnData | StemnessResult, *, key: str = "stemness") -> pd
     -------
     One row per group, indexed by its name:
 
+    `verdict`
+        `"stem-like"` if half of its cells are, `"partly stem-like"` from a tenth, and otherwise `"not stem-like"`; or
+        `"unknown"` with the reason.
+    `score`, `stem_like`
+        Its cells' mean :func:`~scrobust.tl.stemness_score`, and the share of them that are stem-like; NaN if unknown.
     `versus`
-        What the group was compared with. Every score is relative to that.
+        What the group was compared with. SI is relative to that.
     `si`, `tmo`, `se_up`, `se_down`
         The index, the total module overlap, and the stemness enrichment of each list.
     `z`, `pval`, `pval_adj`
@@ -54,7 +68,10 @@ def stemness_df(adata: AnnData | StemnessResult, *, key: str = "stemness") -> pd
         Why the scores are NaN or rest on one list, where they do.
     """
     groups = _plain_text(read(adata, key).groups)
-    return groups.drop(columns="group").set_axis(pd.Index(groups["group"].tolist(), name="group"))
+    first = ["verdict", "score", "stem_like"]
+    return groups[first + groups.columns.drop(["group", *first]).tolist()].set_axis(
+        pd.Index(groups["group"].tolist(), name="group")
+    )
 
 
 def stemness_genes_df(adata: AnnData | StemnessResult, group: Groups = None, *, key: str = "stemness") -> pd.DataFrame:
@@ -76,6 +93,8 @@ def stemness_genes_df(adata: AnnData | StemnessResult, group: Groups = None, *, 
 
     `query`
         `"up"` or `"down"` if the gene is in one of the lists that were scored.
+    `contribution`
+        Its part of the group's SI.
     `gene`
         Its name in the reference.
     `stemness`, `modules`, `pattern`
@@ -88,6 +107,35 @@ def stemness_genes_df(adata: AnnData | StemnessResult, group: Groups = None, *, 
     result = read(adata, key)
     annotation = _plain_text(result.annotation).astype({"cycling": "boolean"})
     return _of_groups(result.genes, result, group).join(annotation.set_index("names"), on="names")
+
+
+def stemness_drivers_df(
+    adata: AnnData | StemnessResult, group: Groups = None, *, key: str = "stemness"
+) -> pd.DataFrame:
+    """The genes behind each group's index, largest contribution first.
+
+    Parameters
+    ----------
+    adata
+        An AnnData after :func:`scrobust.tl.stemness_index`, or what that returned for tables.
+    group
+        One group or several. By default, all.
+    key
+        The `key_added` of that call.
+
+    Returns
+    -------
+    The rows of :func:`stemness_genes_df` that contribute. A group's `contribution` column sums to its SI.
+    """
+    result = read(adata, key)
+    contribution = result.genes["contribution"].to_numpy()
+    if np.isnan(contribution).any():
+        raise ValueError("This result was stored without genes' contributions. Run `sr.tl.stemness_index` again.")
+    rows = np.flatnonzero(contribution)
+    rows = rows[np.lexsort((-np.abs(contribution[rows]), result.genes["group"].cat.codes.to_numpy()[rows]))]
+    table = stemness_genes_df(replace(result, genes=result.genes.iloc[rows]), group)
+    first = ["group", "names", "contribution", "query", "stemness"]
+    return table[first + table.columns.drop(first).tolist()]
 
 
 def stemness_modules_df(

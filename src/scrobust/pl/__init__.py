@@ -6,5 +6,6 @@ from ._module_map import module_map
 from ._noise_curve import noise_curve
 from ._robustness import robustness
 from ._stemness import stemness
+from ._stemness_score import stemness_score
 
-__all__ = ["audit", "dendrogram", "module_map", "noise_curve", "robustness", "stemness"]
+__all__ = ["audit", "dendrogram", "module_map", "noise_curve", "robustness", "stemness", "stemness_score"]

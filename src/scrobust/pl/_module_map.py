@@ -11,6 +11,7 @@ from .._arguments import Seed, check_choice, check_count
 from .._store import palette
 from ..smap import Reference
 from ..smap._patterns import STEMNESS
+from ..smap._reference import as_reference
 from ._stemness import short_name
 from ._style import BLUE, GREEN, GREY, LABEL_SIZE, ORANGE, PURPLE, SKY, VERMILLION, finish, literal, place_labels
 
@@ -68,9 +69,7 @@ def module_map(
     """
     check_choice("color", color, ("pattern", "cell_type"))
     check_count("n_labels", n_labels, minimum=0)
-    if not isinstance(smap, Reference | None):
-        raise TypeError(f"`smap` must be a Reference, or None for the packaged one, not {type(smap).__name__}.")
-    reference = Reference.packaged() if smap is None else smap
+    reference = as_reference(smap)
     nodes, links = reference.expression_map(direction, min_correlation=min_correlation, n_modules=n_modules, rng=rng)
     if links.empty:
         raise ValueError(f"No two recurrent modules correlate above `min_correlation={min_correlation}`. Lower it.")

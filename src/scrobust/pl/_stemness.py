@@ -1,11 +1,10 @@
-"""The Stemness Index of each group, and the modules behind one of them."""
+"""The Stemness Index of each group, and the genes or modules behind one of them."""
 
 import re
 from collections.abc import Sequence
 from textwrap import shorten
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -13,13 +12,16 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from .._arguments import check_count, check_probability, listing
+from .._arguments import check_choice, check_count, check_probability, listing
 from .._store.stemness import StemnessResult, read
-from ..get._stemness import stemness_df, stemness_modules_df
+from ..get._stemness import stemness_df, stemness_drivers_df, stemness_modules_df
 from ..smap._index import random_band
-from ._style import BLUE, GREY, INK, LABEL_SIZE, VERMILLION, finish, literal, one_or_two, place_labels, tidy
+from ..smap._verdict import STEM_LIKE
+from ._drivers import VERDICT_COLORS, draw_genes, draw_threshold, summary, two_panels
+from ._style import BLUE, GREY, INK, LABEL_SIZE, VERMILLION, finish, literal, place_labels, tidy
 
 _SIDES = {"on": VERMILLION, "off": BLUE}
+_ARROWS = {"up": "↑", "down": "↓"}
 _COLLECTION = re.compile(r"^(REACTOME|GOBP|GOCC)_")
 _BAND: dict[str, Any] = {"color": GREY, "alpha": 0.25, "linewidth": 0}
 
@@ -29,26 +31,33 @@ def stemness(
     group: str | None = None,
     *,
     key: str = "stemness",
-    n_modules: int = 16,
+    x: str | None = None,
+    n_genes: int = 16,
+    n_modules: int | None = None,
     alpha: float = 0.05,
     ax: Axes | Sequence[Axes] | None = None,
     show: bool | None = None,
 ) -> list[Axes] | None:
-    """Plot each group's SI against its total module overlap, and the modules that drive one group.
+    """Plot each group's SI beside the absolute level of its cells, and the genes that drive one group's SI.
 
-    The grey band holds random lists: their mean SI and two standard deviations, in sliding windows of overlap. A dash
-    marks each group's SI without cell-cycle and ribosomal genes.
+    Only a group whose cells are stem-like is coloured, and the title says which are. A dash marks each group's SI
+    without cell-cycle and ribosomal genes.
 
     Parameters
     ----------
     adata
         An AnnData after :func:`scrobust.tl.stemness_index`, or what that returned for tables.
     group
-        The group whose modules are shown. By default, the one with the highest SI.
+        The group whose genes are shown. By default, the stem-like one with the highest SI, or else the highest of all.
     key
         The `key_added` of that call.
+    x
+        `"score"` for the mean stemness score of the group's cells, which is the default where its scale holds. `"tmo"`
+        for the paper's plot against total module overlap, with a band for the mean SI of random lists, ±2 SD.
+    n_genes
+        How many genes to show. With 0, that panel is left out.
     n_modules
-        How many modules to show. With 0, that panel is left out.
+        Show this many modules in place of the genes.
     alpha
         Groups with a `pval_adj` below this are filled.
     ax
@@ -60,53 +69,68 @@ def stemness(
     -------
     The axes, unless the figure is shown.
     """
-    check_count("n_modules", n_modules, minimum=0)
+    check_count("n_genes", n_genes, minimum=0)
+    check_count("n_modules", n_modules or 0, minimum=0)
     check_probability("alpha", alpha)
     result = read(adata, key)
     groups = stemness_df(result)
     scored = groups.dropna(subset="si")
     if scored.empty:
         raise ValueError(f"No group has an index to plot: {listing(groups['note'].unique())}.")
-    group = scored["si"].idxmax() if group is None else str(group)
+    has_level = scored["stem_like"].notna().any()
+    x = x or ("score" if has_level else "tmo")
+    check_choice("x", x, ("score", "tmo") if scored["score"].notna().any() else ("tmo",))
+    leading = scored[scored["verdict"] == STEM_LIKE]
+    group = (leading if len(leading) else scored)["si"].idxmax() if group is None else str(group)
     if group not in scored.index:
         raise KeyError(f"`group` must be one of those with an index, {listing(scored.index)}, not {group!r}.")
-    if ax is None:
-        widths = [5, 2.9] if n_modules else [5]
-        size = (11 if n_modules else 5.4, max(4.6, 1.4 + 0.2 * n_modules))
-        ax = plt.subplots(1, len(widths), figsize=size, width_ratios=widths, layout="constrained")[1]
-    axes = one_or_two(ax)
+    if n_modules is None and result.genes["contribution"].isna().any():  # format version 1 has only modules
+        n_modules = n_genes
+    axes = two_panels(ax, n_genes if n_modules is None else n_modules)
 
-    _draw_groups(axes[0], groups, result.random, alpha)
-    if len(axes) == 2 and n_modules:
-        _draw_modules(axes[1], stemness_modules_df(result, group), n_modules)
+    _draw_groups(axes[0], groups, x, result.random, alpha)
+    if x == "score" and has_level:
+        draw_threshold(axes[0], result.params["threshold"])
+    if len(axes) == 2 and (n_genes if n_modules is None else n_modules):
+        if n_modules is None:
+            genes = stemness_drivers_df(result, group)
+            labels = [f"{name} {_ARROWS[side]}" for name, side in zip(genes["names"], genes["query"], strict=True)]
+            draw_genes(axes[1], labels, genes["contribution"].to_numpy(), "SI", n_genes)
+        else:
+            _draw_modules(axes[1], stemness_modules_df(result, group), n_modules)
         axes[1].set_title(literal(f"{group} versus {groups.at[group, 'versus']}"))
-    by_strength = scored.iloc[np.argsort(-scored["si"].abs().to_numpy())]
-    place_labels(axes[0], by_strength[["tmo", "si"]].to_numpy(), list(by_strength.index))
+    by_strength = scored.iloc[np.argsort(-scored["si"].abs().to_numpy())].dropna(subset=x)
+    place_labels(axes[0], by_strength[[x, "si"]].to_numpy(), list(by_strength.index))
     return finish(axes, show)
 
 
-def _draw_groups(ax: Axes, groups: pd.DataFrame, random: pd.DataFrame, alpha: float) -> None:
+def _draw_groups(ax: Axes, groups: pd.DataFrame, x: str, random: pd.DataFrame, alpha: float) -> None:
     scored = groups.dropna(subset="si")
-    band = random_band(random["tmo"].to_numpy(), random["si"].to_numpy())
-    ax.fill_between(band["tmo"], band["mean"] - 2 * band["sd"], band["mean"] + 2 * band["sd"], **_BAND)
-    ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
-    colors = np.where(scored["si"] > 0, _SIDES["on"], _SIDES["off"]).tolist()
-    ax.vlines(scored["tmo"], scored["si"], scored["si_noncycling"], colors=colors, linewidth=0.7, alpha=0.6)
-    ax.scatter(scored["tmo"], scored["si_noncycling"], marker="_", c=colors, s=36, linewidths=1)
-    fill = np.where(scored["pval_adj"] < alpha, colors, "white")
-    ax.scatter(scored["tmo"], scored["si"], c=fill, edgecolors=colors, s=42, linewidths=1.1, zorder=3)
-    ax.margins(0.12)
-    ax.set_xlabel("Total module overlap (TMO)")
-    ax.set_ylabel(literal(f"Stemness Index (SI) versus {' or '.join(scored['versus'].unique())}"))
-    if len(scored) < len(groups):
-        unscored = shorten(", ".join(groups.index.difference(scored.index)), 70, placeholder=" ...")
-        ax.set_title(literal(f"No index: {unscored}"), loc="left", fontsize=LABEL_SIZE)
-    handles = [
-        Line2D([], [], color=INK, marker="o", linestyle="", label=f"adjusted P < {alpha:g}"),
+    handles: list[Any] = [
+        Line2D([], [], color=INK, marker="o", linestyle="", label=f"SI at adjusted P < {alpha:g}"),
         Line2D([], [], color=INK, marker="o", linestyle="", markerfacecolor="white", label="not significant"),
         Line2D([], [], color=INK, marker="_", linestyle="", label="without cycling genes"),
-        Patch(**_BAND, label="random lists, ±2 SD"),
     ]
+    if x == "tmo":
+        band = random_band(random["tmo"].to_numpy(), random["si"].to_numpy())
+        ax.fill_between(band["tmo"], band["mean"] - 2 * band["sd"], band["mean"] + 2 * band["sd"], **_BAND)
+        handles.append(Patch(**_BAND, label="random lists, ±2 SD"))
+    handles += [
+        Patch(color=color, label=name) for name, color in VERDICT_COLORS.items() if name in set(scored["verdict"])
+    ]
+    ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
+    colors = [VERDICT_COLORS.get(verdict, INK) for verdict in scored["verdict"]]
+    ax.vlines(scored[x], scored["si"], scored["si_noncycling"], colors=colors, linewidth=0.7, alpha=0.6)
+    ax.scatter(scored[x], scored["si_noncycling"], marker="_", c=colors, s=36, linewidths=1)
+    fill = np.where(scored["pval_adj"] < alpha, colors, "white")
+    ax.scatter(scored[x], scored["si"], c=fill, edgecolors=colors, s=42, linewidths=1.1, zorder=3)
+    ax.margins(0.12)
+    label = "Total module overlap (TMO)" if x == "tmo" else "Mean stemness score of the group's cells"
+    if len(scored) < len(groups):
+        label += "\nNo index: " + shorten(", ".join(groups.index.difference(scored.index)), 60, placeholder=" ...")
+    ax.set_xlabel(literal(label))
+    ax.set_ylabel(literal(f"Stemness Index (SI) versus {' or '.join(scored['versus'].unique())}"))
+    ax.set_title(summary(groups.sort_values("score", ascending=False)["verdict"]))
     ax.legend(handles=handles, fontsize=LABEL_SIZE, frameon=False)
     tidy(ax)
 
@@ -123,7 +147,7 @@ def _module_label(module: pd.Series) -> str:
     few = module["n_up"] + module["n_down"] <= (2 if module["kind"] == "functional" else 4)
     moved = " ".join(
         f"{module[f'genes_{side}' if few else f'n_{side}']}{arrow}"
-        for side, arrow in (("up", "↑"), ("down", "↓"))
+        for side, arrow in _ARROWS.items()
         if module[f"n_{side}"]
     )
     if few and module["kind"] != "functional":

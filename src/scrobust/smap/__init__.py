@@ -10,5 +10,16 @@ from ._patterns import Settings
 from ._reference import Reference
 from ._text import read_gmt, read_hits
 from ._validation import CrossValidation
+from ._weights import GeneWeights
 
-__all__ = ["Compendium", "CrossValidation", "Genes", "Modules", "Reference", "Settings", "read_gmt", "read_hits"]
+__all__ = [
+    "Compendium",
+    "CrossValidation",
+    "GeneWeights",
+    "Genes",
+    "Modules",
+    "Reference",
+    "Settings",
+    "read_gmt",
+    "read_hits",
+]

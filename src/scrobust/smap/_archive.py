@@ -9,7 +9,9 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from .._files import whole_or_nothing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# What stands in for the parts that version 1 lacked.
+_ADDED_IN_VERSION_2: dict[str, Any] = {"markers": {"stem": {}, "differentiated": {}}}
 PACKAGED = Path(__file__).parent / "data" / "reference.zip"
 
 
@@ -30,6 +32,7 @@ def read_parts(path: str | PathLike[str], *names: str) -> list[Any]:
                     f"{path} has format version {version}, but this scrobust reads up to {FORMAT_VERSION}. "
                     "Upgrade scrobust."
                 )
-            return [json.loads(archive.read(f"{name}.json")) for name in names]
+            added = _ADDED_IN_VERSION_2 if version == 1 else {}
+            return [added.get(name) or json.loads(archive.read(f"{name}.json")) for name in names]
     except (BadZipFile, KeyError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is damaged, or was not written by `Reference.save`: {error}") from None

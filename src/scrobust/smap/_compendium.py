@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .._arguments import listing
 from ._genes import Genes
-from ._text import File, GeneSets, as_gene_sets, read_table
+from ._text import File, GeneSets, as_gene_sets, plain_spaces, read_table
 
 logger = logging.getLogger(__name__)
 
@@ -178,7 +178,7 @@ def _checked_table(source: pd.DataFrame | File) -> pd.DataFrame:
         table, where = source.reset_index(drop=source.index.name is None or source.index.name in source), "`table`, row"
     else:
         table, where = read_table(source), f"{source}, line"
-    table = table.astype(object).where(table.notna(), "").map(lambda value: str(value).strip())
+    table = table.astype(object).where(table.notna(), "").map(lambda value: plain_spaces(str(value)))
     table.columns = ["_".join(str(name).lower().split()) for name in table.columns]
     table = table.loc[(table != "").any(axis=1), table.columns != ""]
     if table.empty or table.columns.has_duplicates or not set(_REQUIRED) <= set(table.columns):

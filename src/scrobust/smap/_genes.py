@@ -17,11 +17,18 @@ Synonyms = Mapping[str, Mapping[str, Mapping[str, str]]]
 
 # An Ensembl id with a version, or an Entrez id that has passed through a float column.
 _SUFFIXED_ID = re.compile(r"(ENS[A-Z]*G\d+|\d+)\.\d+")
+_R_PREFIX = re.compile(r"^X(?=\d)")
 
 
 def _fold(name: str) -> str:
     name = name.strip().upper()
     return match[1] if "." in name and (match := _SUFFIXED_ID.fullmatch(name)) else name
+
+
+def _look_up(table: Mapping[str, str], name: str) -> str | None:
+    """Try the name, and then what it was before R's `make.names` made HLA.DRA of HLA-DRA, or X7157 of 7157."""
+    folded = _fold(name)
+    return table[folded] if folded in table else table.get(_R_PREFIX.sub("", folded).replace(".", "-"))
 
 
 class Genes:
@@ -112,10 +119,10 @@ class Genes:
         tables, official = self._synonyms[organism], self._official[organism]
         symbols, aliases = tables["symbols"], tables.get("aliases", {})
         names = list(names)
-        genes = [symbols.get(name) or official.get(_fold(name)) for name in names]
+        genes = [symbols.get(name) or _look_up(official, name) for name in names]
         named = set(genes)
         for index, gene in enumerate(genes):
-            if gene is None and (aliased := aliases.get(_fold(names[index]))) not in named:
+            if gene is None and (aliased := _look_up(aliases, names[index])) not in named:
                 genes[index] = aliased
         return np.array([self._position.get(gene or "", -1) for gene in genes], dtype=np.intp)
 

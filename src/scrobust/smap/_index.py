@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from .._core.jit import kernel
 from ._genes import Genes
 
 # Random lists are matched on expression within bins of this many genes.
@@ -22,6 +23,17 @@ class Index(NamedTuple):
     tmo: np.ndarray
     se_up: np.ndarray
     se_down: np.ndarray
+
+
+class ModuleIndex(NamedTuple):
+    """The on and off modules, with their `stemness` and `cell_diversity`, and a genes-by-modules matrix of ones."""
+
+    table: pd.DataFrame
+    membership: csr_array
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, genes: Genes) -> Self:
+        return cls(table, genes.indicator(table["genes"]).T.tocsr())
 
 
 @dataclass(frozen=True)
@@ -40,35 +52,50 @@ class Scorer:
     weight: np.ndarray
 
     @classmethod
-    def build(cls, modules: pd.DataFrame, genes: Genes, tested: np.ndarray) -> Self:
-        """From a frame with `genes`, `stemness` and `cell_diversity`, and the tested genes' positions in `genes`."""
-        membership = genes.indicator(modules["genes"])[:, tested]
-        size = np.diff(membership.indptr)
+    def build(cls, modules: ModuleIndex, tested: np.ndarray) -> Self:
+        """From the tested genes' positions in the reference."""
+        membership = modules.membership[tested]
+        size = np.bincount(membership.indices, minlength=len(modules.table))
         present = np.flatnonzero(size)
-        side = modules["stemness"].to_numpy(dtype=object)[present, None] == np.array(["on", "off"])
-        weight = side * modules["cell_diversity"].to_numpy()[present, None]
+        side = modules.table["stemness"].to_numpy(dtype=object)[present, None] == np.array(["on", "off"])
+        weight = side * modules.table["cell_diversity"].to_numpy()[present, None]
         weight /= np.where(side.any(axis=0), weight.sum(axis=0), 1)
-        return cls(membership[present].T.tocsr(), present, size[present], weight)
+        return cls(membership[:, present], present, size[present], weight)
 
-    def enrichment(self, lists: np.ndarray) -> csr_array:
-        """`(lists, modules)`: log2(1 + observed / expected overlap), for a `(lists, genes in each)` array."""
-        n_lists, length = lists.shape
-        n_tested = self.membership.shape[0]
-        starts = np.arange(n_lists + 1, dtype=np.int32) * length
-        terms = csr_array((np.ones(lists.size), lists.ravel(), starts), shape=(n_lists, n_tested)) @ self.membership
-        terms.data = np.log2(1 + terms.data * (n_tested / max(length, 1) / self.size)[terms.indices])
-        return terms
+    def _enrichment(self, hits: np.ndarray, size: np.ndarray, length: int) -> np.ndarray:
+        """log2(1 + observed / expected overlap) of modules with a list of this length."""
+        return np.log2(1 + hits / size * self.membership.shape[0] / max(length, 1))
+
+    def _overlaps(self, lists: np.ndarray) -> np.ndarray:
+        """`(2, lists)`: SO and DO, for a `(lists, genes in each)` array."""
+        # Each module has a run of rows, which say what its first, second and later genes in a list add.
+        first = np.cumsum(self.size) - self.size
+        module = np.repeat(np.arange(len(self.size)), self.size)
+        before, size, length = np.arange(len(module)) - first[module], self.size[module], lists.shape[1]
+        gain = self._enrichment(before + 1, size, length) - self._enrichment(before, size, length)
+        parts = self.membership.indptr, self.membership.indices, first, lists
+        starts, modules, first, lists = (np.ascontiguousarray(part, np.int32) for part in parts)
+        return _add_gains(starts, modules, first, lists, gain[:, None] * self.weight[module])
 
     def index(self, up: np.ndarray, down: np.ndarray) -> Index:
         """Score each row of `up` with the same row of `down`."""
-        (so_up, do_up), (so_down, do_down) = ((self.enrichment(lists) @ self.weight).T for lists in (up, down))
+        (so_up, do_up), (so_down, do_down) = self._overlaps(up), self._overlaps(down)
         se_up, se_down = (so_up - do_up) / 2, (so_down - do_down) / 2
         return Index(se_up - se_down, (so_up + so_down + do_up + do_down) / 2, se_up, se_down)
 
+    def _module_parts(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each module's part of the SE of one list, and its number of genes in the list."""
+        hits = np.bincount(self.membership[genes].indices, minlength=len(self.size))
+        return self._enrichment(hits, self.size, len(genes)) * (self.weight[:, 0] - self.weight[:, 1]) / 2, hits
+
     def contributions(self, up: np.ndarray, down: np.ndarray) -> np.ndarray:
         """Each module's part of the SI of one pair of lists."""
-        difference = (self.enrichment(up[None]) - self.enrichment(down[None])).toarray()[0]
-        return difference * (self.weight[:, 0] - self.weight[:, 1]) / 2
+        return self._module_parts(up)[0] - self._module_parts(down)[0]
+
+    def gene_parts(self, genes: np.ndarray) -> np.ndarray:
+        """Each gene's part of the SE of one list. A module's part is shared equally among its genes in the list."""
+        parts, hits = self._module_parts(genes)
+        return self.membership[genes] @ (parts / np.maximum(hits, 1))
 
     def random_indices(
         self, pairs: Sequence[tuple[np.ndarray, np.ndarray]], level: np.ndarray, n_random: int, seed: int
@@ -93,6 +120,24 @@ class Scorer:
             for found, (up, down) in zip(batches, pairs, strict=True):
                 found.append(self.index(shuffled.take(slot[up], axis=1), shuffled.take(slot[down], axis=1)))
         return [Index(*np.concatenate(found, axis=1)) for found in batches]
+
+
+@kernel
+def _add_gains(
+    starts: np.ndarray, modules: np.ndarray, first: np.ndarray, lists: np.ndarray, gains: np.ndarray
+) -> np.ndarray:
+    """Sum the rows of `gains` that each list's genes use. Gene `g` is in `modules[starts[g] : starts[g + 1]]`."""
+    totals = np.zeros((2, len(lists)))
+    for index, genes in enumerate(lists):
+        next_row = first.copy()
+        on = off = 0.0
+        for gene in genes:
+            for at in range(starts[gene], starts[gene + 1]):
+                row = next_row[modules[at]]
+                next_row[modules[at]] = row + 1
+                on, off = on + gains[row, 0], off + gains[row, 1]
+        totals[0, index], totals[1, index] = on, off
+    return totals
 
 
 def significance(si: float, random_si: np.ndarray) -> tuple[float, float]:

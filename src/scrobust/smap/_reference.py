@@ -2,28 +2,31 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, cached_property
+from numbers import Real
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from .._arguments import Seed, as_seed, check_choice, check_count, check_probability
+from .._arguments import Seed, as_seed, check_choice, check_count, check_probability, listing
 from ._archive import PACKAGED, read_parts, write_parts
 from ._compendium import DIRECTIONS, Compendium
 from ._diversity import type_shares
 from ._enrichment import enriched_categories
 from ._expression_map import correlation_links, force_layout
 from ._genes import Genes
+from ._index import ModuleIndex
 from ._modules import Modules
 from ._patterns import Settings, score_modules, stemness_modules
 from ._text import File, GeneSets, as_gene_sets
 from ._validation import CrossValidation, cross_validate
+from ._weights import GeneWeights
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Reference:
-    """The stemness-on and stemness-off modules behind :func:`scrobust.tl.stemness_index`.
+    """The modules behind :func:`scrobust.tl.stemness_index`, and the lists behind :func:`scrobust.tl.stemness_score`.
 
     Get one from :meth:`packaged`, :meth:`build` or :meth:`load`.
     """
@@ -44,6 +47,10 @@ class Reference:
     table: pd.DataFrame
     #: Each gene's own `recurrence_stem` and `recurrence_differentiated`.
     gene_table: pd.DataFrame
+    #: Marker lists of single cell types, by direction and name, which add to the evidence for the score of a cell.
+    markers: dict[str, dict[str, list[str]]]
+    #: The score from which a cell is stem-like, if it has been measured for this reference.
+    threshold: float | None = None
 
     @classmethod
     def build(
@@ -51,6 +58,8 @@ class Reference:
         compendium: Compendium,
         modules: Modules | None = None,
         *,
+        markers: Mapping[str, GeneSets] | None = None,
+        threshold: float | None = None,
         settings: Settings | None = None,
         name: str = "custom",
         version: str = "1",
@@ -65,6 +74,11 @@ class Reference:
             The stem and differentiated gene lists.
         modules
             The candidates. By default, those of the packaged reference, which suit human and mouse lists.
+        markers
+            Marker lists under the keys `"stem"` and `"differentiated"`, each a GMT file or a dict from name to genes,
+            such as `Reference.packaged().markers`. They inform :func:`scrobust.tl.stemness_score`, not the modules.
+        threshold
+            The score from which a cell is stem-like. Measure it on cells that you know.
         settings
             Cutoffs and the form of the recurrence score.
         name
@@ -77,12 +91,13 @@ class Reference:
             The seed of the permutations.
         """
         settings, seed, genes = settings or Settings(), as_seed(rng), compendium.genes
+        threshold, translated = as_threshold(threshold), _translated_markers(markers or {}, genes)
         tested = Genes(genes.symbols[compendium.tested().any(axis=1)])
         modules = (cls.packaged().modules if modules is None else modules).translate(genes).translate(tested)
         candidates = modules.without_redundancy().to_frame(tested.symbols)
         table, gene_table = score_modules(compendium, candidates, settings, seed)
         notes = {str(key): str(note) for key, note in (sources or {}).items()}
-        return cls(str(name), str(version), notes, settings, seed, compendium, table, gene_table)
+        return cls(str(name), str(version), notes, settings, seed, compendium, table, gene_table, translated, threshold)
 
     @staticmethod
     @cache
@@ -93,8 +108,8 @@ class Reference:
     @classmethod
     def load(cls, path: File) -> Self:
         """Read a reference that :meth:`save` wrote."""
-        about, genes, lists, modules, scores = read_parts(
-            path, "about", "genes", "compendium", "modules", "gene_scores"
+        about, genes, lists, modules, scores, markers = read_parts(
+            path, "about", "genes", "compendium", "modules", "gene_scores", "markers"
         )
         compendium = Compendium.from_dict(lists, Genes(**genes))
         return cls(
@@ -102,11 +117,12 @@ class Reference:
             compendium=compendium,
             table=pd.DataFrame(modules).set_index("module"),
             gene_table=pd.DataFrame(scores, index=compendium.genes.symbols),
+            markers=markers,
         )
 
     def save(self, path: File) -> None:
         """Write the reference as a zip archive of JSON files. An existing file is replaced only on success."""
-        about = {key: getattr(self, key) for key in ("name", "version", "sources", "seed")}
+        about = {key: getattr(self, key) for key in ("name", "version", "sources", "seed", "threshold")}
         settings = {key: np.asarray(value).item() for key, value in asdict(self.settings).items()}
         parts = {
             "about": about | {"settings": settings},
@@ -114,6 +130,7 @@ class Reference:
             "compendium": self.compendium.to_dict(),
             "modules": self.table.reset_index().to_dict("list"),
             "gene_scores": self.gene_table.to_dict("list"),
+            "markers": self.markers,
         }
         write_parts(path, parts)
 
@@ -133,6 +150,25 @@ class Reference:
         return Modules(
             *(self.table["genes"][self.table["kind"] == kind].to_dict() for kind in ("homolog", "functional"))
         )
+
+    @cached_property
+    def weights(self) -> GeneWeights:
+        """What each gene counts for in :func:`scrobust.tl.stemness_score`."""
+        return GeneWeights.from_lists(self.compendium, self.markers)
+
+    @cached_property
+    def module_index(self) -> ModuleIndex:
+        """The on and off modules in the form that the index reads.
+
+        :meta private:
+        """
+        return ModuleIndex.of(self.stemness_modules(), self.genes)
+
+    @cached_property
+    def typical_level(self) -> np.ndarray:
+        """For each gene, the number of marker lists that hold it. It stands in for expression where that is unknown."""
+        lists = [genes for side in self.markers.values() for genes in side.values()]
+        return np.bincount(self.genes.indicator(lists).indices, minlength=len(self.genes)).astype(float)
 
     def stemness_modules(self) -> pd.DataFrame:
         """The on and off modules, each with the scores of its own side, most recurrent first."""
@@ -212,3 +248,28 @@ class Reference:
         check_count("n_folds", n_folds, minimum=2)
         settings = replace(self.settings, n_permutations=n_permutations)
         return cross_validate(self.compendium, self.table[["kind", "genes"]], settings, n_folds, as_seed(rng))
+
+
+def as_reference(smap: Reference | None) -> Reference:
+    """The `smap` argument of a public function."""
+    if not isinstance(smap, Reference | None):
+        raise TypeError(f"`smap` must be a Reference, such as `sr.smap.Reference.load(path)`, not {smap!r}.")
+    return Reference.packaged() if smap is None else smap
+
+
+def as_threshold(threshold: float | None) -> float | None:
+    if threshold is not None and not (isinstance(threshold, Real) and np.isfinite(float(threshold))):
+        raise ValueError(f"`threshold` must be a number or None, not {threshold!r}.")
+    return None if threshold is None else float(threshold)
+
+
+def _translated_markers(markers: Mapping[str, GeneSets], genes: Genes) -> dict[str, dict[str, list[str]]]:
+    if not isinstance(markers, Mapping) or not set(markers) <= set(DIRECTIONS):
+        raise ValueError(f"`markers` must be a dict with the keys {listing(DIRECTIONS)}.")
+    translated = {}
+    for side in DIRECTIONS:
+        sets = as_gene_sets(markers.get(side), f"markers[{side!r}]")
+        translated[side] = genes.translate(sets) if sets else {}
+        if unknown := [name for name, members in translated[side].items() if not members]:
+            raise ValueError(f"No gene of the marker lists {listing(unknown)} is among the compendium's genes.")
+    return translated

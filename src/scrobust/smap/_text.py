@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,13 +21,28 @@ _MONTH = "(?:jan|feb|m[aä]r|mrz|apr|ma[iy]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])
 DATE = re.compile(
     rf"\d\d?[-./ ]+{_MONTH}(?:[-./ ]\d*)?|{_MONTH}[-/ ]\d\d|\d+[-/.]\d\d?[-/.]\d+(?:[ T][\d:]+)?", re.IGNORECASE
 )
+# Enrichr's libraries write SOX2,1.0 for a gene with its weight.
+_WEIGHT = re.compile(r",\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?$")
 
 _STANDARD_HITS = "qseqid sseqid pident length mismatch gapopen qstart qend sstart send evalue bitscore qlen slen"
 _HIT_NUMBERS = ("evalue", "qlen", "slen", "length", "qstart", "qend", "sstart", "send")
 
 
-def _rows(path: File) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and fields, without blank rows, `#` comments and trailing empty fields."""
+def plain_spaces(text: str) -> str:
+    """Text in which every run of spaces, no-break ones included, is one plain space, and none is at the ends."""
+    return " ".join(text.replace("\u200b", "").split())
+
+
+def _unquoted(field: str) -> str:
+    field = field.strip()
+    return field[1:-1].replace('""', '"').strip() if len(field) > 1 and field[0] == field[-1] == '"' else field
+
+
+def _rows(path: File, *, tabs_have_quoting: bool = True) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and fields, without blank rows, `#` comments and trailing empty fields.
+
+    Without quoting, every tab ends a field and every line a row, and only quotes around a whole field are dropped.
+    """
     opener = gzip.open if str(path).endswith(".gz") else open
     number = 1
     with opener(path, "rt", encoding="utf-8-sig") as file:
@@ -35,9 +51,14 @@ def _rows(path: File) -> Iterator[tuple[int, list[str]]]:
             if first is None:
                 raise ValueError(f"{path} is empty.")
             file.seek(0)
-            reader = csv.reader(file, delimiter="\t" if "\t" in first.strip() else max("\t;,", key=first.count))
+            delimiter = "\t" if "\t" in first.strip() else max("\t;,", key=first.count)
+            quoted = tabs_have_quoting or delimiter != "\t"
+            quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+            reader = csv.reader(file, delimiter=delimiter, quoting=quoting, strict=delimiter != "\t")
             for cells in reader:
-                fields = list(map(str.strip, cells))
+                if any("\n" in cell and "\t" in cell for cell in cells):
+                    raise csv.Error("one field holds several rows")
+                fields = list(map(str.strip if quoted else _unquoted, cells))
                 while fields and not fields[-1]:
                     fields.pop()
                 if fields and not fields[0].startswith("#"):
@@ -64,26 +85,28 @@ def read_gmt(path: File) -> dict[str, list[str]]:
     Parameters
     ----------
     path
-        UTF-8 text, which may be gzipped, with fields separated by tabs, semicolons or commas.
+        UTF-8 text, which may be gzipped, with fields separated by tabs, semicolons or commas. A weight after a gene,
+        as in Enrichr's `SOX2,1.0`, is dropped.
 
     Returns
     -------
     The genes of each set, in the file's order and without repeats.
     """
     sets: dict[str, list[str]] = {}
-    for number, fields in _rows(path):
+    for number, fields in _rows(path, tabs_have_quoting=False):
         where = f"{path}, line {number}"
         if len(fields) < 3 or not fields[0]:
             raise ValueError(
                 f"{where}: expected a name, a description and at least one gene, separated by tabs, "
                 f"but found {listing(fields, 3)}."
             )
-        if fields[0] in sets:
-            raise ValueError(f"{where}: the set {fields[0]!r} appears a second time. Give each set its own name.")
-        if any("\n" in gene for gene in fields[2:]):
-            raise ValueError(f"{where}: a gene's name runs over several lines. Is a quotation mark left open?")
-        refuse_dates(fields[2:], where)
-        sets[fields[0]] = list(dict.fromkeys(filter(None, fields[2:])))
+        name, genes = plain_spaces(fields[0]), [_WEIGHT.sub("", gene) for gene in fields[2:]]
+        if name in sets:
+            raise ValueError(f"{where}: the set {name!r} appears a second time. Give each set its own name.")
+        if any("\n" in gene or '"' in gene for gene in genes):
+            raise ValueError(f"{where}: a gene's name holds a quotation mark or a line break. Is a quote left open?")
+        refuse_dates(genes, where)
+        sets[name] = list(dict.fromkeys(filter(None, genes)))
     return sets
 
 
@@ -95,7 +118,7 @@ def as_gene_sets(sets: GeneSets | None, argument: str) -> dict[str, list[str]]:
         return read_gmt(sets)
     if not hasattr(sets, "items") or any(isinstance(genes, str) for _, genes in sets.items()):
         raise TypeError(f"`{argument}` must be the path of a GMT file, or a dict from each name to a list of genes.")
-    named = {str(name): [str(gene) for gene in genes if pd.notna(gene)] for name, genes in sets.items()}
+    named = {plain_spaces(str(name)): [str(gene) for gene in genes if pd.notna(gene)] for name, genes in sets.items()}
     for name, genes in named.items():
         refuse_dates(genes, f"`{argument}[{name!r}]`")
     return named

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ._compendium import Compendium
-from ._index import Scorer
+from ._index import ModuleIndex, Scorer
 from ._patterns import Settings, score_modules, stemness_modules
 
 _KINDS = {"all": ["homolog", "gene", "functional"], "homolog": ["homolog", "gene"], "functional": ["functional"]}
@@ -83,7 +83,7 @@ def _score_lists(
 ) -> Iterator[tuple[str, str, int, float]]:
     """Each list's id, set of modules, repeat and SE."""
     for list_id, listed, tested in zip(lists.table.index, lists.listed().T, lists.tested().T, strict=True):
-        scorer = Scorer.build(modules, lists.genes, np.flatnonzero(tested))
+        scorer = Scorer.build(ModuleIndex.of(modules, lists.genes), np.flatnonzero(tested))
         genes = np.flatnonzero(listed[tested])[None]
         yield list_id, name, 0, scorer.index(genes, genes[:, :0]).se_up[0]
         if name == "all":

@@ -5,5 +5,6 @@ from ._dendrogram import dendrogram
 from ._relabel import relabel
 from ._robustness import robustness
 from ._stemness import stemness_index
+from ._stemness_score import stemness_score
 
-__all__ = ["StemnessResult", "dendrogram", "relabel", "robustness", "stemness_index"]
+__all__ = ["StemnessResult", "dendrogram", "relabel", "robustness", "stemness_index", "stemness_score"]

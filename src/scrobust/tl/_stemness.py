@@ -3,26 +3,28 @@
 import logging
 import warnings
 from collections.abc import Collection, Mapping
-from numbers import Real
+from typing import Any
 
 import pandas as pd
 from anndata import AnnData
 
-from .._arguments import Seed, as_seed, check_count, check_key, check_probability, listing
-from .._input.contrasts import ONE_DIRECTION
-from .._input.de_scanpy import read_params, read_rank_genes_groups
+from .._arguments import Seed, as_seed, check_count, check_key, listing
+from .._input.de_scanpy import read_rank_genes_groups
 from .._input.de_tables import read_tables
+from .._input.levels import levels_of_groups
 from .._store import stemness as store
 from .._store.stemness import StemnessResult
 from .._store.target import check_writable, target
 from ..smap import Reference
-from ._stemness_scoring import Query, Scoring
+from ..smap._contrasts import ONE_DIRECTION, Query
+from ..smap._reference import as_reference
+from ..smap._scoring import score_experiments
 
 logger = logging.getLogger(__name__)
 
 
 def stemness_index(
-    data: AnnData | pd.DataFrame | Mapping[str, pd.DataFrame],
+    data: AnnData | pd.DataFrame | Mapping[str, pd.DataFrame | Mapping[str, Collection[str]]],
     *,
     key: str = "rank_genes_groups",
     smap: Reference | None = None,
@@ -49,13 +51,15 @@ def stemness_index(
 
     :math:`N` is the number of tested genes, :math:`w_M` is proportional to the module's cell diversity, and
     :math:`DO` is :math:`SO` over the off modules. The index is relative: some group scores highest even where there
-    is no stem cell. Dividing cells score high whatever their potency, so read `si_noncycling` beside `si`.
+    is no stem cell. So for an AnnData each group also gets the level of its cells under :func:`stemness_score`, which
+    decides whether it is called stem-like. That score is reused if it is stored, and otherwise computed.
 
     Parameters
     ----------
     data
-        An AnnData after :func:`scanpy.tl.rank_genes_groups`; a table from PyDESeq2, Seurat, edgeR, limma or
-        :func:`scanpy.get.rank_genes_groups_df`; or a dict of such tables by name.
+        An AnnData after :func:`scanpy.tl.rank_genes_groups`; a table from DESeq2, Seurat, presto, edgeR, limma or
+        :func:`scanpy.get.rank_genes_groups_df`; a dict of such tables by name; or plain gene lists, as
+        `{"name": {"up": [...], "down": [...]}}`, with either list or both.
     key
         Where the test's result is in `uns`.
     smap
@@ -65,14 +69,14 @@ def stemness_index(
     gene_symbols
         A column of `var`, or of the table, with gene symbols, Ensembl ids or Entrez ids to use in place of the names.
     background
-        All genes that were tested, named as in the table; needed when a DataFrame has been filtered. A Series of mean
-        expression, as floats indexed by gene, also lets the random lists be matched on expression.
+        All genes that were tested, named as in the table; needed for gene lists and for a filtered DataFrame. A
+        Series of mean expression, as floats indexed by gene, is also what the random lists are matched on.
     pval_cutoff
         Genes are listed if their adjusted p-value is below this. Logistic regression has none, and ignores it.
     log2fc_min
         Genes are listed only if their absolute log2 fold change reaches this.
     n_genes
-        The most genes in each list, taken by score from among those that the reference knows.
+        The most genes in each list, taken by score from among those that the reference knows. Plain lists are whole.
     n_random
         Pairs of random lists behind `z` and `pval`, which is never below `1 / (n_random + 1)`.
     rng
@@ -91,64 +95,46 @@ def stemness_index(
         The settings and the tables that :func:`scrobust.get.stemness_df` and its siblings read.
     `obs[key_added + "_group"]` : float
         The SI of each cell's group. It is not a score of the cell.
+    `obs[key_added + "_code"]`, `obs[key_added + "_run"]`
+        The marks by which the result recognises its cells and groups later.
     """
-    query = _checked_query(pval_cutoff, log2fc_min, n_genes)
+    query, reference, seed = Query(pval_cutoff, log2fc_min, n_genes), as_reference(smap), as_seed(rng)
     check_count("n_random", n_random, minimum=20)
     check_key("key_added", key_added)
-    if not isinstance(smap, Reference | None):
-        raise TypeError(f"`smap` must be a Reference, such as `sr.smap.Reference.load(path)`, not {smap!r}.")
-    seed, test = as_seed(rng), {}
+    test = None
     if isinstance(data, AnnData):
         check_writable(data, copy)
         store.check_free(data, key_added)
-        test = {"key": key, "groupby": read_params(data, key)["groupby"]}
-        experiments = [read_rank_genes_groups(data, key, gene_symbols, background)]
-    else:
-        experiments = read_tables(data, gene_symbols, background)
+        test = read_rank_genes_groups(data, key, gene_symbols, background)
+    experiments = read_tables(data, gene_symbols, background) if test is None else [test.experiment]
 
-    reference = Reference.packaged() if smap is None else smap
-    scoring = Scoring(reference, query, n_random, seed)
-    for experiment in experiments:
-        scoring.add(experiment, organism)
-    used = {"organism": ", ".join(sorted(scoring.organisms)), "gene_symbols": gene_symbols, "n_random": n_random}
+    organisms, tables = score_experiments(experiments, reference, query, organism, n_random, seed)
+    groups = tables["groups"]
+    params: dict[str, Any] = {
+        "organism": ", ".join(organisms),
+        "gene_symbols": gene_symbols,
+        "n_random": n_random,
+        "rng": seed,
+    }
+    levels: Mapping[str, Any] = store.UNKNOWN_LEVEL
+    if test is not None:
+        levels, threshold = levels_of_groups(data, test, groups["group"], reference, gene_symbols, organisms[0])
+        params |= {"key": key, "groupby": test.groupby, "threshold": threshold}
     result = StemnessResult(
-        params=test | used | vars(query) | {"rng": seed},
+        params=params | vars(query),
         reference={"name": reference.name, "version": reference.version},
-        **scoring.tables(),
+        **tables | {"groups": groups.assign(**levels)},
     )
-    _warn_of_gaps(data, result)
-    if not isinstance(data, AnnData):
-        return result
-
-    adata = target(data, copy)
-    store.write(adata, key_added, result)
-    logger.info("added uns[%r] and obs[%r]", key_added, store.obs_key(key_added))
-    return adata if copy else None
-
-
-def _warn_of_gaps(data: object, result: StemnessResult) -> None:
-    groups, groupby = result.groups["group"], result.params.get("groupby")
-    if len(cut := groups[result.groups["note"] == ONE_DIRECTION]):
+    if len(cut := groups["group"][groups["note"] == ONE_DIRECTION]):
         warnings.warn(
             f"The tables of {listing(cut)} are cut to one direction, so their SI rests on one list of the two. For the "
             "whole index, pass a table that is neither filtered nor truncated by `n_genes`.",
-            stacklevel=3,
+            stacklevel=2,
         )
-    if isinstance(data, AnnData) and groupby in data.obs:
-        labels = set(map(str, pd.unique(data.obs[groupby])))
-        if labels - set(groups) and (absent := [group for group in groups if group not in labels]):
-            warnings.warn(
-                f"The test's groups {listing(absent)} are not in `obs[{groupby!r}]`, so no cell gets their SI. "
-                "If they were renamed, run `sc.tl.rank_genes_groups` again.",
-                stacklevel=3,
-            )
+    if test is None:
+        return result
 
-
-def _checked_query(pval_cutoff: float | None, log2fc_min: float | None, n_genes: int | None) -> Query:
-    if pval_cutoff is not None and pval_cutoff != 1:
-        check_probability("pval_cutoff", pval_cutoff)
-    if log2fc_min is not None and not (isinstance(log2fc_min, Real) and log2fc_min >= 0):
-        raise ValueError(f"`log2fc_min` must be None or a number of 0 or more, not {log2fc_min!r}.")
-    if n_genes is not None:
-        check_count("n_genes", n_genes)
-    return Query(pval_cutoff, log2fc_min, n_genes)
+    adata = target(data, copy)
+    store.write(adata, key_added, result, test.labels)
+    logger.info("added uns[%r] and obs[%r]", key_added, store.si_column(key_added))
+    return adata if copy else None

@@ -1,0 +1,145 @@
+"""The stemness score of each cell, and the genes behind it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, vstack
+
+from .._core.parallel import serial_blas
+from ._molecules import MOLECULES, detection
+from ._smoothing import Axes, nearest_neighbours, smooth
+from ._weights import GeneWeights
+
+# Genes that only dividing cells express. They are no part of the score, and show how far it follows division.
+_DIVISION = (
+    "AURKB BIRC5 CCNA2 CCNB1 CCNB2 CDC20 CDK1 CENPF MCM2 MKI67 NUSAP1 PBK PCLAF RRM2 SPC24 TK1 TOP2A TPX2 TYMS UBE2C"
+)
+# Genes that every cell expresses well. Filtering by expression keeps them; panels and variable genes miss many.
+_HOUSEKEEPING = (
+    "ARF1 BTF3 CFL1 COX4I1 EDF1 EEF1B2 EEF1D EEF2 EIF1 EIF3K EIF4G2 HINT1 HNRNPA1 HNRNPA2B1 HNRNPK NACA OAZ1 PABPC1 "
+    "PCBP1 PCBP2 RHOA SERF2 SRP14 SRSF3 SUMO2 TPT1 UBL5 UQCRB YBX1 YWHAB"
+)
+_MIN_HOUSEKEEPING, _MIN_COVERAGE = 0.8, 0.4
+_CELLS_FOR_AXES = 4000
+_MIN_CELLS_TO_SMOOTH = 100
+# Scores this far apart are more than the noise of a shallow cell.
+_REACH = 0.1
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Expression values, to be read a few rows at a time."""
+
+    #: Each call yields all rows, in order.
+    chunks: Callable[[], Iterator[csr_array]]
+    n_cells: int
+    #: The values' unit, as :func:`find_log_base` gives it.
+    log_base: float
+
+
+@dataclass(frozen=True)
+class ColumnWeights:
+    """A reference's weights, laid out along the columns of a matrix."""
+
+    #: The column's gene in the reference, or "".
+    gene: np.ndarray
+    counted: np.ndarray
+    stem_share: np.ndarray
+    #: The mean weights that become scores 0 and 1.
+    anchors: tuple[float, float]
+
+    @classmethod
+    def at(cls, position: np.ndarray, weights: GeneWeights, symbols: pd.Index) -> Self:
+        """From each column's position in the reference, which is -1 for unknown genes."""
+        gene = np.append(symbols.to_numpy(), "")[position]
+        counted, stem_share = np.append(weights.counted, False)[position], np.append(weights.stem_share, 0)[position]
+        return cls(gene, counted, stem_share, weights.anchors())
+
+    def rescale(self, mean_weight: np.ndarray) -> np.ndarray:
+        low, high = self.anchors
+        return (mean_weight - low) / (high - low)
+
+
+class CellScores(NamedTuple):
+    #: NaN for a cell with too few molecules.
+    score: np.ndarray
+    #: The share of the score's variance among these cells that their expression of division genes explains.
+    proliferation_r2: float
+
+
+def is_whole_transcriptome(position: np.ndarray, weights: GeneWeights, symbols: pd.Index) -> bool:
+    """Whether the genes at these positions in the reference are enough for scores to keep their scale."""
+    present = np.unique(position[position >= 0])
+    expected = np.flatnonzero(symbols.isin(_HOUSEKEEPING.split()))
+    has_housekeeping = np.isin(expected, present).sum() >= _MIN_HOUSEKEEPING * len(expected)
+    entries = weights.n_stem * weights.counted
+    return bool(has_housekeeping and entries[present].sum() >= _MIN_COVERAGE * entries.sum())
+
+
+def score_cells(cells: Cells, weights: ColumnWeights, links: csr_array | None) -> CellScores:
+    """Score each cell, and average over its neighbours in `links`, or in a graph that is made for the purpose."""
+    division = pd.Index(weights.gene).isin(_DIVISION.split())
+    factors = [np.asarray(each, np.float32) for each in (weights.stem_share, division)]
+    needs_graph = links is None and cells.n_cells >= _MIN_CELLS_TO_SMOOTH
+    step = -(-cells.n_cells // _CELLS_FOR_AXES)
+    values, sample, start = np.empty((cells.n_cells, 2)), [], 0
+    for chance in _detections(cells, weights):
+        stop = start + chance.shape[0]
+        values[start:stop] = np.column_stack([chance @ factor for factor in factors])
+        values[start:stop][~_is_scored(chance)] = np.nan
+        if needs_graph:
+            sample.append(_profile(chance[-start % step :: step], weights))
+        start = stop
+    values[:, 0] = weights.rescale(values[:, 0] / MOLECULES)
+
+    if needs_graph:
+        with serial_blas():
+            axes = Axes.fit(stacked := vstack(sample, format="csr"))
+            profiles = [stacked] if step == 1 else (_profile(each, weights) for each in _detections(cells, weights))
+            links = nearest_neighbours(np.concatenate([axes.project(each) for each in profiles]))
+    if links is not None:
+        values = smooth(values, links, _REACH)
+    scored = values[~np.isnan(values[:, 0])]
+    varies = len(scored) > 2 and np.ptp(scored, axis=0).all()
+    r2 = float(np.asarray(np.corrcoef(scored.T))[0, 1] ** 2) if varies else np.nan
+    return CellScores(values[:, 0], r2)
+
+
+def gene_contributions(
+    cells: Cells, weights: ColumnWeights, group: np.ndarray, n_groups: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's part of the summed scores of each group's cells, before smoothing; and the cells in each sum."""
+    low, high = weights.anchors
+    sums, sizes, start = np.zeros((n_groups, len(weights.gene))), np.zeros(n_groups), 0
+    for chance in _detections(cells, weights):
+        of_chunk = group[start : start + chance.shape[0]]
+        rows = np.flatnonzero(_is_scored(chance))
+        # A cell's genes bear the offset of the scale in proportion to their chances.
+        offset = low / (chance @ weights.counted.astype(np.float64))[rows]
+        members = (of_chunk[rows], rows)
+        seen, borne = (
+            (csr_array((factor, members), shape=(n_groups, chance.shape[0])) @ chance).toarray()
+            for factor in (np.ones(len(rows)), offset)
+        )
+        sums += seen * weights.stem_share / MOLECULES - borne * weights.counted
+        sizes += np.bincount(of_chunk[rows], minlength=n_groups)
+        start += chance.shape[0]
+    return sums / (high - low), sizes
+
+
+def _detections(cells: Cells, weights: ColumnWeights) -> Iterator[csr_array]:
+    return (detection(chunk, weights.counted, cells.log_base) for chunk in cells.chunks())
+
+
+def _is_scored(chance: csr_array) -> np.ndarray:
+    return chance @ np.ones(chance.shape[1], np.float32) > 0
+
+
+def _profile(chance: csr_array, weights: ColumnWeights) -> csr_array:
+    """What neighbours are compared on. The root evens out the noise of rare and abundant genes."""
+    return csr_array(
+        (np.sqrt(chance.data) * weights.counted[chance.indices], chance.indices, chance.indptr), chance.shape
+    )

@@ -1,0 +1,129 @@
+"""From expression values in any usual unit to what a fixed number of a cell's molecules would show."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .._core.jit import kernel
+
+#: Genes are looked for among this many molecules of each cell, whatever its depth.
+MOLECULES = 30
+
+#: The natural log of the base to which values were logged after adding 1; 0 for values that were not logged.
+LINEAR = 0.0
+_UNITS = (LINEAR, 1.0, np.log(2), np.log(10))
+# No logged value is above the first, and no natural log of a part per million above the second.
+_LARGEST_LOG, _LARGEST_NATURAL_LOG = 30, 14
+_SLOTS = 1024
+
+
+def unlog(values: np.ndarray, log_base: float) -> np.ndarray:
+    return np.expm1(values.astype(np.float64) * log_base) if log_base else values.astype(np.float64)
+
+
+def find_log_base(cells: csr_array, recorded: float | None) -> float | None:
+    """The unit of a sample of cells, or None if its genes were scaled. `recorded` is used when the values don't tell.
+
+    In the right unit, a cell's two lowest values are one molecule and two, or all cells have the same total.
+    """
+    values = cells.data
+    if (values < 0).any():
+        return None
+    if (values == np.round(values)).all():
+        return LINEAR
+    units = _UNITS if values.max() <= _LARGEST_LOG else _UNITS[:1]
+    rows = [row[row > 0] for row in np.split(values, cells.indptr[1:-1])]
+    if lowest := [pair for row in rows if len(pair := np.unique(row)[:2]) == 2]:
+        misfit = [np.median(np.abs(np.divide(*unlog(np.array(lowest), unit).T) - 0.5)) for unit in units]
+        best, second = sorted([*misfit, np.inf])[:2]
+        if best < 0.002 and second > 3 * best + 1e-4:  # values near zero fit every unit
+            return units[np.argmin(misfit)]
+    if len(rows := [row for row in rows if len(row)]) > 2:
+        spread = [np.std(np.log([unlog(row, unit).sum() for row in rows])) for unit in units]
+        if min(spread) < 0.02:
+            return units[np.argmin(spread)]
+    if _has_unit_variance(cells):
+        return None
+    if len(units) == 1:
+        return LINEAR
+    return recorded or (1.0 if values.max() <= _LARGEST_NATURAL_LOG else np.log(2))
+
+
+def are_centred_logs(cells: csr_array) -> bool:
+    """Whether these are log ratios, as from qPCR, which vary far more than scaled values or residuals do."""
+    return bool((cells.data < 0).any() and np.median(_variance(cells)) > 3)
+
+
+def _variance(cells: csr_array) -> np.ndarray:
+    return (cells * cells).mean(axis=0) - cells.mean(axis=0) ** 2
+
+
+def _has_unit_variance(cells: csr_array) -> bool:
+    """Whether genes were divided by their spread without being centred. Otherwise rarely seen genes vary less."""
+    seen = np.bincount(cells.indices, minlength=cells.shape[1]) >= 3
+    return bool(seen.any() and np.mean(np.abs(_variance(cells)[seen] - 1) < 0.5) > 0.6)
+
+
+def detection(cells: csr_array, counted: np.ndarray, log_base: float, molecules: int = MOLECULES) -> csr_array:
+    """The chance of finding each gene among some molecules of each cell, drawn from the `counted` genes.
+
+    A cell's lowest value is taken for one molecule. Drawing without replacement makes the expected result the same at
+    every depth. A cell with too few molecules for the draw gets zeros.
+    """
+    chance = np.empty(cells.nnz, np.float32)
+    values, columns = cells.data.astype(np.float32, copy=False), cells.indices.astype(np.int32, copy=False)
+    if not _detect(cells.indptr.astype(np.int64), columns, values, counted, log_base, float(molecules), chance):
+        raise ValueError(
+            "The expression values include NaN, infinite or negative ones. Pass counts or log-normalised values."
+        )
+    return csr_array((chance, cells.indices, cells.indptr), shape=cells.shape)
+
+
+@kernel
+def _detect(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    counted: np.ndarray,
+    log_base: float,
+    molecules: float,
+    chance: np.ndarray,
+) -> bool:
+    """Fill `chance`, which parallels the CSR `values`. Return whether all of them were valid.
+
+    A cell has few distinct values, so a small table finds the repeats and each costs one exponential.
+    """
+    longest = np.max(np.diff(starts))
+    distinct, n_counted, kind = np.empty(longest), np.empty(longest), np.empty(longest, np.uint32)
+    slot_value, slot_kind = np.empty(_SLOTS, np.float32), np.empty(_SLOTS, np.uint32)
+    for cell in range(len(starts) - 1):
+        row, genes = values[starts[cell] : starts[cell + 1]], columns[starts[cell] : starts[cell + 1]]
+        bits, out = row.view(np.uint32), chance[starts[cell] : starts[cell + 1]]
+        slot_value[:] = np.nan
+        n_distinct = 0
+        for at in range(len(row)):
+            slot = (bits[at] >> np.uint32(16)) % np.uint32(_SLOTS)
+            if slot_value[slot] != row[at]:
+                if not 0 <= row[at] < np.inf:
+                    return False
+                slot_value[slot], slot_kind[slot] = row[at], n_distinct
+                distinct[n_distinct], n_counted[n_distinct] = row[at], 0
+                n_distinct += 1
+            kind[at] = slot_kind[slot]
+            n_counted[kind[at]] += counted[np.uint32(genes[at])]
+
+        total, one = 0.0, np.inf
+        for each in range(n_distinct):
+            if log_base:
+                distinct[each] = np.expm1(distinct[each] * log_base)
+            total += distinct[each] * n_counted[each]
+            if 0 < distinct[each] < one:
+                one = distinct[each]
+        if not total > (molecules + 0.5) * one:
+            out[:] = 0
+            continue
+        rate = np.log1p(-molecules * one / total) / one
+        for each in range(n_distinct):
+            distinct[each] = -np.expm1(rate * distinct[each])
+        for at in range(len(row)):
+            out[at] = distinct[kind[at]]
+    return True
