@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 OUTPUT = HERE.parent / "src" / "scrobust" / "smap" / "data" / "reference.zip"
 VERSION = "2"
 # The score from which a cell is stem-like. benchmarks/stemness_potency.py measures where it belongs.
-THRESHOLD = 0.32
+THRESHOLD = 0.28
 PACKAGES = {"msigdbr": "7.5.1", "babelgene": "22.9", "org.Hs.eg.db": "3.16.0", "GO.db": "3.16.0"}
 SOURCES = {
     "gene lists": "MSigDB 7.5.1 (CC BY 4.0) from msigdbr 7.5.1; cell types and directions are model-labelled",

@@ -9,10 +9,12 @@ import pandas as pd
 from scipy.sparse import csr_array, vstack
 
 from .._core.parallel import serial_blas
-from ._molecules import MOLECULES, detection
+from ._molecules import detection
 from ._smoothing import Axes, nearest_neighbours, smooth
 from ._weights import GeneWeights
 
+#: Genes are looked for among this many molecules of each cell, whatever its depth.
+MOLECULES = 30
 # Genes that only dividing cells express. They are no part of the score, and show how far it follows division.
 _DIVISION = (
     "AURKB BIRC5 CCNA2 CCNB1 CCNB2 CDC20 CDK1 CENPF MCM2 MKI67 NUSAP1 PBK PCLAF RRM2 SPC24 TK1 TOP2A TPX2 TYMS UBE2C"
@@ -25,8 +27,6 @@ _HOUSEKEEPING = (
 _MIN_HOUSEKEEPING, _MIN_COVERAGE = 0.8, 0.4
 _CELLS_FOR_AXES = 4000
 _MIN_CELLS_TO_SMOOTH = 100
-# Scores this far apart are more than the noise of a shallow cell.
-_REACH = 0.1
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,6 @@ class ColumnWeights:
         counted, stem_share = np.append(weights.counted, False)[position], np.append(weights.stem_share, 0)[position]
         return cls(gene, counted, stem_share, weights.anchors())
 
-    def rescale(self, mean_weight: np.ndarray) -> np.ndarray:
-        low, high = self.anchors
-        return (mean_weight - low) / (high - low)
-
 
 class CellScores(NamedTuple):
     #: NaN for a cell with too few molecules.
@@ -82,26 +78,28 @@ def is_whole_transcriptome(position: np.ndarray, weights: GeneWeights, symbols: 
 def score_cells(cells: Cells, weights: ColumnWeights, links: csr_array | None) -> CellScores:
     """Score each cell, and average over its neighbours in `links`, or in a graph that is made for the purpose."""
     division = pd.Index(weights.gene).isin(_DIVISION.split())
-    factors = [np.asarray(each, np.float32) for each in (weights.stem_share, division)]
+    factors = [
+        np.asarray(each / MOLECULES, np.float32) for each in (weights.stem_share, division, weights.stem_share**2)
+    ]
     needs_graph = links is None and cells.n_cells >= _MIN_CELLS_TO_SMOOTH
     step = -(-cells.n_cells // _CELLS_FOR_AXES)
-    values, sample, start = np.empty((cells.n_cells, 2)), [], 0
-    for chance in _detections(cells, weights):
-        stop = start + chance.shape[0]
-        values[start:stop] = np.column_stack([chance @ factor for factor in factors])
-        values[start:stop][~_is_scored(chance)] = np.nan
+    sums, sample, start = np.empty((4, cells.n_cells)), [], 0
+    for chance, depth in _detections(cells, weights):
+        sums[:, start : start + len(depth)] = [*(chance @ factor for factor in factors), depth]
         if needs_graph:
             sample.append(_profile(chance[-start % step :: step], weights))
-        start = stop
-    values[:, 0] = weights.rescale(values[:, 0] / MOLECULES)
+        start += len(depth)
+    (mean, dividing, square, depth), (low, high) = sums, weights.anchors
+    values = np.column_stack([np.where(np.isnan(depth), np.nan, (mean - low) / (high - low)), dividing])
+    noise = np.sqrt(np.maximum(square - mean**2, 0) / depth) / (high - low)
 
     if needs_graph:
         with serial_blas():
             axes = Axes.fit(stacked := vstack(sample, format="csr"))
-            profiles = [stacked] if step == 1 else (_profile(each, weights) for each in _detections(cells, weights))
+            profiles = [stacked] if step == 1 else (_profile(each, weights) for each, _ in _detections(cells, weights))
             links = nearest_neighbours(np.concatenate([axes.project(each) for each in profiles]))
     if links is not None:
-        values = smooth(values, links, _REACH)
+        values = smooth(values, noise, links)
     scored = values[~np.isnan(values[:, 0])]
     varies = len(scored) > 2 and np.ptp(scored, axis=0).all()
     r2 = float(np.asarray(np.corrcoef(scored.T))[0, 1] ** 2) if varies else np.nan
@@ -114,9 +112,9 @@ def gene_contributions(
     """Each column's part of the summed scores of each group's cells, before smoothing; and the cells in each sum."""
     low, high = weights.anchors
     sums, sizes, start = np.zeros((n_groups, len(weights.gene))), np.zeros(n_groups), 0
-    for chance in _detections(cells, weights):
+    for chance, depth in _detections(cells, weights):
         of_chunk = group[start : start + chance.shape[0]]
-        rows = np.flatnonzero(_is_scored(chance))
+        rows = np.flatnonzero(~np.isnan(depth))
         # A cell's genes bear the offset of the scale in proportion to their chances.
         offset = low / (chance @ weights.counted.astype(np.float64))[rows]
         members = (of_chunk[rows], rows)
@@ -130,12 +128,8 @@ def gene_contributions(
     return sums / (high - low), sizes
 
 
-def _detections(cells: Cells, weights: ColumnWeights) -> Iterator[csr_array]:
-    return (detection(chunk, weights.counted, cells.log_base) for chunk in cells.chunks())
-
-
-def _is_scored(chance: csr_array) -> np.ndarray:
-    return chance @ np.ones(chance.shape[1], np.float32) > 0
+def _detections(cells: Cells, weights: ColumnWeights) -> Iterator[tuple[csr_array, np.ndarray]]:
+    return (detection(chunk, weights.counted, cells.log_base, MOLECULES) for chunk in cells.chunks())
 
 
 def _profile(chance: csr_array, weights: ColumnWeights) -> csr_array:

@@ -5,9 +5,6 @@ from scipy.sparse import csr_array
 
 from .._core.jit import kernel
 
-#: Genes are looked for among this many molecules of each cell, whatever its depth.
-MOLECULES = 30
-
 #: The natural log of the base to which values were logged after adding 1; 0 for values that were not logged.
 LINEAR = 0.0
 _UNITS = (LINEAR, 1.0, np.log(2), np.log(10))
@@ -63,19 +60,19 @@ def _has_unit_variance(cells: csr_array) -> bool:
     return bool(seen.any() and np.mean(np.abs(_variance(cells)[seen] - 1) < 0.5) > 0.6)
 
 
-def detection(cells: csr_array, counted: np.ndarray, log_base: float, molecules: int = MOLECULES) -> csr_array:
+def detection(cells: csr_array, counted: np.ndarray, log_base: float, molecules: int) -> tuple[csr_array, np.ndarray]:
     """The chance of finding each gene among some molecules of each cell, drawn from the `counted` genes.
 
     A cell's lowest value is taken for one molecule. Drawing without replacement makes the expected result the same at
-    every depth. A cell with too few molecules for the draw gets zeros.
+    every depth. The second result is each cell's depth in molecules, which is NaN if it has too few for the draw.
     """
-    chance = np.empty(cells.nnz, np.float32)
+    chance, depth = np.empty(cells.nnz, np.float32), np.full(cells.shape[0], np.nan)
     values, columns = cells.data.astype(np.float32, copy=False), cells.indices.astype(np.int32, copy=False)
-    if not _detect(cells.indptr.astype(np.int64), columns, values, counted, log_base, float(molecules), chance):
+    if not _detect(cells.indptr.astype(np.int64), columns, values, counted, log_base, float(molecules), chance, depth):
         raise ValueError(
             "The expression values include NaN, infinite or negative ones. Pass counts or log-normalised values."
         )
-    return csr_array((chance, cells.indices, cells.indptr), shape=cells.shape)
+    return csr_array((chance, cells.indices, cells.indptr), shape=cells.shape), depth
 
 
 @kernel
@@ -87,8 +84,9 @@ def _detect(
     log_base: float,
     molecules: float,
     chance: np.ndarray,
+    depth: np.ndarray,
 ) -> bool:
-    """Fill `chance`, which parallels the CSR `values`. Return whether all of them were valid.
+    """Fill `chance`, which parallels the CSR `values`, and `depth`. Return whether all values were valid.
 
     A cell has few distinct values, so a small table finds the repeats and each costs one exponential.
     """
@@ -121,7 +119,8 @@ def _detect(
         if not total > (molecules + 0.5) * one:
             out[:] = 0
             continue
-        rate = np.log1p(-molecules * one / total) / one
+        depth[cell] = total / one
+        rate = np.log1p(-molecules / depth[cell]) / one
         for each in range(n_distinct):
             distinct[each] = -np.expm1(rate * distinct[each])
         for at in range(len(row)):

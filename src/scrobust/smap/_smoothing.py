@@ -9,6 +9,10 @@ from scipy.sparse import csr_array, eye_array
 
 _NEIGHBOURS = 30
 _ROUNDS = 8
+# In units of the score: the SD among cells of one kind, counting noise apart, and the gap at which a link fades.
+_SPREAD, _REACH = 0.04, 0.1
+# The odds, before seeing its score, that a cell is of its neighbours' kind.
+_ODDS_ALIKE = 200
 _GENES = 2000
 _AXES = 20
 # Neighbours are sought within blocks of at most this many similar cells, so that time grows as the cells do.
@@ -66,20 +70,24 @@ def _blocks(points: np.ndarray) -> Iterator[np.ndarray]:
         pending += np.split(block[order], [cut])
 
 
-def smooth(values: np.ndarray, links: csr_array, reach: float) -> np.ndarray:
+def smooth(values: np.ndarray, noise: np.ndarray, links: csr_array) -> np.ndarray:
     """Average each column over mutual neighbours, several times. Rows of NaN stay so, and lend nothing.
 
-    A rare cell has common cells among its nearest, but is not among theirs, so neither takes the other's value. Two
-    rare kinds of cell can be each other's nearest, so a link also fades as its ends differ by `reach` in column 0.
+    Column 0 is the score, and `noise` its standard error. A rare cell has common cells among its nearest, but is seldom
+    among theirs, so neither takes the other's value. Where the graph does join them, their scores tell them apart:
+    the link fades, and a cell that lies further from its neighbours than noise could put it keeps its own values.
     """
     known = ~np.isnan(values[:, 0])
     links = csr_array((np.ones(links.nnz, bool), links.indices, links.indptr), shape=links.shape)
     links = links if known.all() else links[known][:, known]
     mutual = (links.multiply(links.T) + eye_array(known.sum(), dtype=bool, format="csr")).astype(np.float64)
-    averaged, smoothed = values[known], values.copy()
+    own, variance = values[known], noise[known] ** 2 + _SPREAD**2
+    averaged, smoothed = own, values.copy()
     for _ in range(_ROUNDS):
         gap = np.repeat(averaged[:, 0], np.diff(mutual.indptr)) - averaged[:, 0].take(mutual.indices)
-        mutual.data = np.exp(-0.5 * (gap / reach) ** 2)
-        averaged = mutual @ averaged / mutual.sum(axis=1)[:, None]
+        mutual.data = np.exp(-0.5 * (gap / _REACH) ** 2)
+        local = mutual @ averaged / mutual.sum(axis=1)[:, None]
+        is_unlike = 1 / (1 + _ODDS_ALIKE * np.exp(-0.5 * (own - local)[:, 0] ** 2 / variance))
+        averaged = local + is_unlike[:, None] * (own - local)
     smoothed[known] = averaged
     return smoothed

@@ -8,8 +8,8 @@ import numpy as np
 
 from ._compendium import DIRECTIONS, Compendium
 
-# Ribosomal-protein and mitochondrial genes follow the protocol and the health of a cell more than its potency.
-_RIBOSOMAL_OR_MITOCHONDRIAL = r"(?i)MT-.*|RP[LS]\d+[AXYL]?\d?|RPLP\d|RPSA|FAU|UBA52|RACK1"
+# Ribosomal proteins, elongation factors and mitochondrial genes follow the protocol more than a cell's potency.
+_RIBOSOME_OR_MITOCHONDRIA = r"(?i)MT-.*|RP[LS]\d+[AXYL]?\d?|RPLP\d|RPSA|FAU|UBA52|RACK1|EEF(1A1|1A2|1B2|1D|1G|2)"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -19,7 +19,7 @@ class GeneWeights:
     #: How many stem lists hold each gene, and how many differentiated lists.
     n_stem: np.ndarray
     n_differentiated: np.ndarray
-    #: Whether the score uses the gene. It leaves out cell-cycle, ribosomal-protein and mitochondrial genes.
+    #: Whether the score uses the gene. It leaves out cell-cycle, ribosomal and mitochondrial genes.
     counted: np.ndarray
     #: Differentiated lists added to every gene's count, so that a gene in one stem list is not taken at its word.
     caution: float = 3
@@ -32,7 +32,7 @@ class GeneWeights:
             names = compendium.table.index[compendium.table["direction"] == side]
             lists = [*(compendium.lists[name] for name in names), *markers[side].values()]
             counts.append(np.bincount(genes.indicator(lists).indices, minlength=len(genes)))
-        left_out = genes.cycling | np.asarray(genes.symbols.str.fullmatch(_RIBOSOMAL_OR_MITOCHONDRIAL), dtype=bool)
+        left_out = genes.cycling | np.asarray(genes.symbols.str.fullmatch(_RIBOSOME_OR_MITOCHONDRIA), dtype=bool)
         return cls(counts[0], counts[1], ~left_out)
 
     @property

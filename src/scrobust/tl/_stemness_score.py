@@ -12,8 +12,7 @@ from .._input.expression import read_expression, requested_sources, stored_links
 from .._store import stemness_score as store
 from .._store.target import check_writable, target
 from ..smap import Reference
-from ..smap._cells import score_cells
-from ..smap._molecules import MOLECULES
+from ..smap._cells import MOLECULES, score_cells
 from ..smap._reference import as_reference, as_threshold
 from ..smap._verdict import call_cells
 
@@ -44,7 +43,7 @@ def stemness_score(
 
     where :math:`w_0` and :math:`w_1` are the mean weights in differentiated and in stem lists. Cell-cycle, ribosomal
     and mitochondrial genes are left out, and scores are averaged over mutual neighbours. It needs no clusters, no test
-    and no graph. Mature cells score about 0 to 0.25, tissue progenitors 0.35 to 0.5 and embryonic stem cells 0.6.
+    and no graph. Mature cells score about 0 to 0.2, tissue progenitors 0.3 to 0.5 and embryonic stem cells 0.55.
 
     Parameters
     ----------
@@ -62,7 +61,7 @@ def stemness_score(
     smap
         The reference. By default the packaged one, for human and mouse.
     threshold
-        The score from which a cell is stem-like. By default the reference's, which is 0.32 for the packaged one.
+        The score from which a cell is stem-like. By default the reference's, which is 0.28 for the packaged one.
     neighbors_key
         The graph to average over, as given to :func:`scanpy.pp.neighbors` as `key_added`. By default, scanpy's default
         graph if there is one, and otherwise one that is made for the purpose and not stored.
