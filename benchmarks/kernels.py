@@ -62,14 +62,14 @@ def draw_speed(adata: ad.AnnData) -> None:
     tree = Tree.from_linkage(adata.uns["robustness"]["linkage"])
     levels = np.linspace(0, 1.5 * sr.get.robustness_df(adata)["sigma_max"].max(), 40)
     values = adata.X.astype(float)
-    ours = seconds(lambda: simulated(values, tree, np.arange(tree.root), Settings(n_draws=1)), 3)
+    ours = seconds(lambda: simulated(values, tree, np.arange(tree.root), Settings(sides="own", n_draws=1)), 3)
     theirs = seconds(lambda: numpy_draw(values, tree, levels), 3)
     print(f"  one draw: {ours:.3f} s, numpy {theirs:.2f} s, {theirs / ours:.1f} times faster")
 
 
-def agreement(adata: ad.AnnData, metric: str, linkage: str) -> None:
+def agreement(adata: ad.AnnData, metric: str, linkage: str, sides: str) -> None:
     def scores(**arguments: object) -> np.ndarray:
-        sr.tl.robustness(adata, use_rep="X", metric=metric, linkage=linkage, **arguments)
+        sr.tl.robustness(adata, use_rep="X", metric=metric, linkage=linkage, sides=sides, **arguments)
         table = sr.get.robustness_df(adata)
         large = (table["size"] >= 10) & (table["size"].reindex(table["sibling"]).to_numpy() >= 10)
         return table["sigma_max"][large].to_numpy()
@@ -78,7 +78,7 @@ def agreement(adata: ad.AnnData, metric: str, linkage: str) -> None:
     error = np.median(np.abs(analytic[drawn > 0] / drawn[drawn > 0] - 1))
     stability = min(spearmanr(analytic, scores(p_threshold=level)).statistic for level in (0.005, 0.01, 0.1))
     print(
-        f"  {metric}, {linkage}: Spearman {spearmanr(analytic, drawn).statistic:.3f}, median error {error:.1%}, "
+        f"  {metric}, {linkage}, {sides}: Spearman {spearmanr(analytic, drawn).statistic:.3f}, median error {error:.1%}, "
         f"lowest Spearman across p_threshold {stability:.3f} ({len(analytic)} branches)"
     )
 
@@ -90,5 +90,6 @@ if __name__ == "__main__":
         adata.X = np.clip(sc.pp.scale(adata.to_df().to_numpy(copy=True)), -1, 1)
         print(f"{name}, {adata.n_obs} x {adata.n_vars}")
         draw_speed(adata)
-        for pair in ("euclidean", "auto"), ("euclidean", "ward"), ("correlation", "auto"), ("correlation", "average"):
-            agreement(adata, *pair)
+        for pair in ("euclidean", "ward"), ("correlation", "ward"), ("correlation", "average"):
+            for sides in "both", "own":
+                agreement(adata, *pair, sides)
