@@ -78,8 +78,8 @@ def agreement(adata: ad.AnnData, metric: str, linkage: str, sides: str) -> None:
     error = np.median(np.abs(analytic[drawn > 0] / drawn[drawn > 0] - 1))
     stability = min(spearmanr(analytic, scores(p_threshold=level)).statistic for level in (0.005, 0.01, 0.1))
     print(
-        f"  {metric}, {linkage}, {sides}: Spearman {spearmanr(analytic, drawn).statistic:.3f}, median error {error:.1%}, "
-        f"lowest Spearman across p_threshold {stability:.3f} ({len(analytic)} branches)"
+        f"  {metric}, {linkage}, {sides}: Spearman {spearmanr(analytic, drawn).statistic:.3f}, "
+        f"median error {error:.1%}, lowest Spearman across p_threshold {stability:.3f} ({len(analytic)} branches)"
     )
 
 

@@ -1,4 +1,4 @@
-"""Do known types lie above the null and noise below it, and how long does scoring take?
+"""Known types and noise against the null, and the time that scoring takes.
 
 Usage: python benchmarks/score.py [--cells N ...] [EMBEDDING.h5ad ...]
 Files hold `obsm["X_pca"]`, published types in `obs["label"]`, and clusterings in columns named `leiden_*`.

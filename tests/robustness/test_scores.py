@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 
 import literal
 import scrobust as sr
-from scrobust._core.scores import correlation, permutation
+from scrobust._core.scores import correlation, curve, permutation
 from scrobust._core.scores import nodes as scores
 from scrobust._core.settings import Settings
 from simulate import as_adata, chain, types, uneven
@@ -95,8 +95,10 @@ def test_one_draw_matches_the_literal_experiment(metric, seed, sides):
     rng = np.random.default_rng(seed)
     noise, labels = rng.standard_normal(points.shape), permutation._labels(24, 14, 40, rng).astype(bool).T
     settings = Settings(metric=metric, sides=sides, n_shuffles=40)
-    (curve,) = permutation.silhouettes_under_noise(points, 14, np.array([0.7]), settings, np.random.default_rng(seed))
-    np.testing.assert_allclose(curve, [literal.silhouette(points + 0.7 * noise, row, metric, sides) for row in labels])
+    after_noise = np.random.default_rng(seed)
+    after_noise.standard_normal(points.shape)
+    (drawn,) = permutation.silhouettes_under_noise(points, noise, 14, np.array([0.7]), settings, after_noise)
+    np.testing.assert_allclose(drawn, [literal.silhouette(points + 0.7 * noise, row, metric, sides) for row in labels])
 
     splits, wanted = np.array([[0, 14, 24]]), np.ones((1, 2), bool)
     (found,) = permutation._draw(points, splits, wanted, settings, np.random.default_rng(seed))
@@ -132,6 +134,15 @@ def test_a_tighter_sibling_zeroes_only_the_one_sided_score(method):
         found[sides] = sr.get.robustness_df(adata).loc[[0, 1], ["sigma_max", "sigma_null"]].to_numpy()
     assert found["own"][0, 0] == 0 < found["own"][1, 0]
     assert found["both"][0, 0] == found["both"][1, 0] > 1.5 * found["both"][0, 1]
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_curve_of_few_draws_meets_its_band_near_the_score(monkeypatch, metric, seed):
+    monkeypatch.setattr(curve, "_DISTANCES_IN_ALL_DRAWS", 0)
+    points, _ = types((120, 80), d=30, distance=8, seed=seed)
+    found = curve.noise_curve_of(points, 120, 2.0, None, Settings(metric=metric, seed=seed))
+    assert found.sigma[np.argmax(found.silhouette <= found.high)] == pytest.approx(found.score, rel=0.25)
 
 
 def test_ranking_is_stable_across_thresholds():

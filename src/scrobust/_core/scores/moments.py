@@ -45,7 +45,8 @@ def node_moments(points: np.ndarray, tree: Tree, pairs: PairSums) -> Moments:
     )
     d = points.shape[1]
     clouds = np.zeros((n_clouds, d + 3, max(d, 2)))
-    _merge_up(points, tree.order, tree.children, tree.start, n, np.flatnonzero(is_large), clouds, *moments)
+    cloud_of = np.zeros(tree.n_nodes, np.int32)  # counted from 1; stays 0 for a small node
+    _merge_up(points, tree.order, tree.children, tree.start, n, np.flatnonzero(is_large), clouds, cloud_of, *moments)
     return moments
 
 
@@ -65,13 +66,14 @@ def _merge_up(
     size: np.ndarray,
     large: np.ndarray,
     clouds: np.ndarray,
+    cloud_of: np.ndarray,
     g: np.ndarray,
     g_squared: np.ndarray,
     frobenius: np.ndarray,
 ) -> None:
     """Write the moments of the `large` nodes. Each takes over the cloud of a large child, or else an empty one."""
-    n_leaves, d = len(children) + 1, points.shape[1]
-    cloud_of, n_used = np.zeros(len(size), np.int32), 0  # counted from 1; 0 for a small node
+    n_leaves, d, n_used = len(children) + 1, points.shape[1], 0
+    chunk = _CHUNK_CELLS + 2 * d  # never so few cells that joining costs more than measuring
     for node in large:
         is_leaf = node < n_leaves
         first = node if is_leaf else children[node - n_leaves, 0]
@@ -88,8 +90,8 @@ def _merge_up(
             _join(cloud, clouds[cloud_of[second] - 1])
         else:
             stop = start[second] + size[second]
-            for begin in range(start[second], stop, _CHUNK_CELLS):
-                _join(cloud, _measure(points, order[begin : min(begin + _CHUNK_CELLS, stop)]))
+            for begin in range(start[second], stop, chunk):
+                _join(cloud, _measure(points, order[begin : min(begin + chunk, stop)]))
         g[node], frobenius[node] = _trace_and_squares(cloud[:d])
         g_squared[node] = cloud[_TOTALS, 1]
 
@@ -108,7 +110,7 @@ def _trace_and_squares(scatter: np.ndarray) -> tuple[float, float]:
 def _measure(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     y, mean, g = centred_rows(points, rows)
     n, d = y.shape
-    cloud, scatter = np.zeros((d + 3, max(d, 2))), np.dot(y.T, y)
+    cloud, scatter = np.zeros((d + 3, max(d, 2))), np.dot(y.T, y, np.empty((d, d)))
     for k in range(d):
         cloud[_MEAN, k] = mean[k]
         for j in range(d):

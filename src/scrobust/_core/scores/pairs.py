@@ -135,6 +135,7 @@ def _sum_subtrees(
     vectors, those are correlation distances.
     """
     n_leaves = len(size) - len(children)
+    tile_rows = _TILE_ROWS + points.shape[1] // 8  # each tile reads all cells, which costs most when they are wide
     for top in tops:
         offset, n = start[top], size[top]
         # Each row is a node, the node that it is compared with, and the node that holds both. Parents come first.
@@ -157,8 +158,9 @@ def _sum_subtrees(
             node = steps[seen, 0]
             seen += 1
         y, _, norms = centred_rows(points, order[offset : offset + n])
-        for first in range(0, n, _TILE_ROWS):
-            gram = np.dot(y[first : first + _TILE_ROWS], y.T)
+        for first in range(0, n, tile_rows):
+            tile = y[first : first + tile_rows]
+            gram = np.dot(tile, y.T, np.empty((len(tile), n)))  # with `out`, it compiles much sooner
             _add_steps(gram, first, norms, steps[:n_steps], start, size, offset, squared, sums)
 
 

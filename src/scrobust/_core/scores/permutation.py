@@ -46,13 +46,13 @@ def sigma_max_draws(values: np.ndarray, tree: Tree, nodes: np.ndarray, settings:
 
 
 def silhouettes_under_noise(
-    values: np.ndarray, size: int, sigmas: np.ndarray, settings: Settings, rng: np.random.Generator
+    values: np.ndarray, noise: np.ndarray, size: int, sigmas: np.ndarray, settings: Settings, rng: np.random.Generator
 ) -> np.ndarray:
-    """Silhouettes of the first `size` cells against the rest in one draw of noise, a row for each of `sigmas`.
+    """Silhouettes of the first `size` cells against the rest in one draw of `noise`, a row for each of `sigmas`.
 
     Column 0 is for the true labels, and the others are for shuffles.
     """
-    grams = _grams(values, settings.correlation, rng)
+    grams = _grams(values, noise, settings.correlation)
     labels = _labels(len(values), size, settings.n_shuffles, rng)
     both = settings.both and len(values) - size > 1
     return np.array([_silhouettes(grams, 0, labels, size, sigma, settings.correlation, both) for sigma in sigmas])
@@ -63,7 +63,7 @@ def _draw(
 ) -> np.ndarray:
     """One draw for the wanted sides of each `(start, middle, stop)`."""
     correlation, n_shuffles, n_features = settings.correlation, settings.n_shuffles, values.shape[1]
-    grams = _grams(values, correlation, rng)
+    grams = _grams(values, rng.standard_normal(values.shape), correlation)
     allowed = settings.p_threshold * n_shuffles * (1 - 1e-9)  # 0.07 * 100 is a little over 7
     scores = np.zeros((len(splits), 2))
     for index, (start, middle, stop) in enumerate(splits.tolist()):
@@ -83,12 +83,11 @@ def _draw(
     return scores
 
 
-def _grams(values: np.ndarray, correlation: bool, rng: np.random.Generator) -> np.ndarray:
+def _grams(values: np.ndarray, noise: np.ndarray, correlation: bool) -> np.ndarray:
     """`G` such that the Gram matrix of `values + sigma * noise` is `G[0] + sigma G[1] + sigma^2 G[2]`."""
-    noise = rng.standard_normal(values.shape)
     if correlation:
         values = values - values.mean(axis=1, keepdims=True, dtype=float)
-        noise -= noise.mean(axis=1, keepdims=True)
+        noise = noise - noise.mean(axis=1, keepdims=True)
     else:
         values, _ = centred(values)
     grams = np.empty((3, len(values), len(values)))
