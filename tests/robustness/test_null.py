@@ -58,6 +58,13 @@ def test_gaussian_nodes_lie_just_under_the_null(metric, n, d):
     assert np.median(drawn) == pytest.approx(np.median(ratio), rel=0.15)
 
 
+def test_few_cells_with_many_features_lie_under_the_null():
+    clouds = np.random.default_rng(0).standard_normal((8, 30, 2000))
+    found = [scores_of(cloud, Settings()) for cloud in clouds]
+    above = [(scores.sigma_max > scores.sigma_null)[:-1][tree.size[:-1] >= 10] for tree, scores in found]
+    assert np.concatenate(above).mean() < 0.08
+
+
 @pytest.mark.parametrize("sides", ["both", "own"])
 @pytest.mark.parametrize("n", [300, 5000])
 def test_null_bounds_the_scores_of_independent_genes(n, sides):

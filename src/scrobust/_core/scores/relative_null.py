@@ -22,6 +22,7 @@ _DEVIATIONS = 3  # of the envelope above the mean; a high quantile of so few nod
 # this many dimensions as in very many.
 _PLATEAU_CELLS = 10
 _HALVING_DIMENSIONS = 10
+_FEWEST_IN_LAW = 128  # below this, the law would put the envelope too low for data of thousands of genes
 
 
 class _Copy(NamedTuple):
@@ -111,4 +112,4 @@ def _halved_cloud(points: np.ndarray, settings: Settings) -> float:
 def _decay(mean_side: np.ndarray, n_cells: int, n_features: int) -> np.ndarray:
     """How the squared gap that a tree finds by chance falls as its sides grow, and leave fewer cells to choose from."""
     power = 0.5 * n_features / (n_features + _HALVING_DIMENSIONS)
-    return (1 - np.sqrt(mean_side / n_cells)) / (mean_side + _PLATEAU_CELLS) ** power
+    return (1 - np.sqrt(mean_side / max(n_cells, _FEWEST_IN_LAW))) / (mean_side + _PLATEAU_CELLS) ** power
