@@ -28,6 +28,7 @@ TOOL_OPTIONS: dict[str, dict[str, Any]] = {
     "n_null": {"type": int, "help": "homogenized copies of the data"},
     "alpha": {"type": float, "help": "bound on the chance of any false split"},
     "min_size": {"type": int, "help": "the smallest cluster"},
+    "sample_key": {"help": "the column of obs with donors or samples"},
     "covariates": {"nargs": "+", "help": "columns of obs to set beside the clusters"},
     "rng": {"type": int, "help": "random seed"},
     "n_jobs": {"type": int, "help": "workers; every core by default"},

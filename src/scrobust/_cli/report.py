@@ -38,7 +38,7 @@ class Item(NamedTuple):
 
 def _cells(results: Results) -> pd.DataFrame:
     slots = Slots.of(results.key)
-    columns = [name for name in footprint(results.key).obs if name not in {slots.leaf, slots.run}]
+    columns = [name for name in footprint(results.key).obs if name not in {slots.leaf, slots.run, slots.part}]
     return results.adata.obs.filter(columns).rename_axis("cell")
 
 

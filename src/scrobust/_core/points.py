@@ -44,3 +44,47 @@ def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     distances = points @ (-2 * centres.T)
     distances += np.einsum("ij,ij->i", centres, centres)
     return distances.argmin(axis=1)
+
+
+def without_gaps(group: np.ndarray) -> np.ndarray:
+    """Renumber the groups that have members from 0, and keep -1."""
+    number = (np.bincount(group + 1) > 0).cumsum()
+    return (number - number[0] - 1)[group + 1]
+
+
+def cross_counts(first: np.ndarray, second: np.ndarray) -> csr_array:
+    """How many members each group of `first` shares with each of `second`. -1 in either is left out."""
+    both = (first >= 0) & (second >= 0)
+    shape = first.max() + 1, max(second.max(), 0) + 1
+    return csr_array((np.ones(np.count_nonzero(both)), (first[both], second[both])), shape=shape)
+
+
+def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A group for each combination of two groups that occurs; -1 where `first` is."""
+    width = int(second.max()) + 1
+    return without_gaps(np.where(first < 0, -1, first.astype(np.int64) * width + second))
+
+
+def commonest(group: np.ndarray, value: np.ndarray) -> np.ndarray:
+    """The value that most members of each group have."""
+    return np.array([np.bincount(value[rows] + 1, minlength=1).argmax() - 1 for rows in members(group)], int)
+
+
+def squared_distances(centres: np.ndarray) -> np.ndarray:
+    """Between all rows of `centres`."""
+    centres = centres - centres.mean(axis=0, dtype=float)
+    norms = np.square(centres).sum(axis=1)
+    return np.maximum(norms[:, None] - 2 * centres @ centres.T + norms, 0)
+
+
+def nearest_other(centres: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
+    """For each centre, or each in the mask `among`, the nearest other one of those; else -1."""
+    nearest, rows = np.full(len(centres), -1), np.arange(len(centres)) if among is None else np.flatnonzero(among)
+    if len(rows) > 1:
+        candidates = centres[rows] - centres[rows].mean(axis=0, dtype=float)
+        norms = np.square(candidates).sum(axis=1)
+        for chunk in np.array_split(np.arange(len(rows)), len(rows) ** 2 // 2**22 + 1):
+            distances = norms - 2 * candidates[chunk] @ candidates.T
+            distances[np.arange(len(chunk)), chunk] = np.inf
+            nearest[rows[chunk]] = rows[distances.argmin(axis=1)]
+    return nearest

@@ -1,14 +1,15 @@
 """The choices that a run is made with."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
 class Settings:
     """The numeric arguments of `tl.robustness`, checked and with defaults resolved."""
 
-    metric: str = "euclidean"
-    sides: str = "both"
+    metric: Literal["euclidean", "correlation"] = "euclidean"
+    sides: Literal["both", "own"] = "both"
     p_threshold: float = 0.05
     n_shuffles: int = 100
     n_draws: int = 25

@@ -1,5 +1,6 @@
 """Which cells a run covers, and what its clusters are called."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,14 +9,16 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
-from .._core.points import unit_rows
-from .._core.trees.cut import Partition
+from .._core.analysis import Groups
+from .._core.points import unit_rows, without_gaps
 from .._core.trees.ward import ward
 from .._store.label_tree import Context
 from .._store.lazy import obs_column
 from .._store.matched import obs_columns
 from .matrix import Matrix
 from .means import label_means
+
+logger = logging.getLogger(__name__)
 
 _MIN_CELLS = 3
 
@@ -30,6 +33,9 @@ class Selection(NamedTuple):
     #: The `obs` column whose labels the cells left out keep.
     source: str | None
     params: dict[str, Any]
+    #: The rows that are read. An audit reads all its groups, also those that `groups` leaves out of the tree.
+    rows: np.ndarray
+    audited: Groups | None
 
 
 def select(
@@ -47,10 +53,10 @@ def select(
     if groupby is None:
         if groups is not None:
             raise ValueError("`groups` names categories of `groupby`. Pass `groupby` too, or use `restrict_to`.")
-        leaf = np.where(inside, inside.cumsum() - 1, -1)
+        leaf, rows, audited = np.where(inside, inside.cumsum() - 1, -1), np.flatnonzero(inside), None
     else:
         values = _categorical(adata, "groupby", groupby)
-        params["groupby"] = groupby
+        params["groupby"], rows = groupby, np.flatnonzero(inside & (values.codes >= 0))
         if groups is not None:
             if restrict_to is not None:
                 raise ValueError("`groups` and `restrict_to` both choose the cells. Pass one of them.")
@@ -59,25 +65,29 @@ def select(
             if len(params["groups"]) < 2:
                 raise ValueError(f"`groups` must name two or more groups to compare, not {groups!r}.")
         inside &= values.codes >= 0
-        used = np.unique(values.codes[inside])
-        leaf = np.where(inside, np.searchsorted(used, values.codes), -1)
+        used = np.flatnonzero(np.bincount(values.codes[inside]))
+        leaf = without_gaps(np.where(inside, values.codes.astype(int), -1))
+        read = np.flatnonzero(np.bincount(values.codes[rows]))
+        audited = Groups(without_gaps(values.codes[rows].astype(int)), read.searchsorted(used))
         names = [str(name) for name in values.categories[used]]
 
     if inside.sum() < _MIN_CELLS:
         raise ValueError(f"The run covers {inside.sum()} cell(s), and a tree needs {_MIN_CELLS}. Pass more cells.")
-    return Selection(leaf, names, source, params)
+    return Selection(leaf, names, source, params, rows, audited)
 
 
-def cluster_names(partition: Partition, params: dict[str, Any], groups: Sequence[str] | None) -> list[str]:
-    """Numbers; with Leiden's prefix in a restricted run; and the groups' own names where only some were audited."""
-    clusters = range(len(partition.nodes))
-    if groups is not None and params.get("groups") is not None:
-        return [
-            "+".join(groups[leaf] for leaf in np.flatnonzero(partition.of_leaf == index).tolist()) for index in clusters
-        ]
-    restricted = params.get("restrict_categories")
-    prefix = "" if restricted is None else "-".join(restricted) + ","
-    return [f"{prefix}{index}" for index in clusters]
+def samples(adata: AnnData, sample_key: str | None, rows: np.ndarray) -> np.ndarray | None:
+    """A number for the sample of each of these rows; -1 where its name is missing."""
+    if sample_key is None:
+        return None
+    values = _categorical(adata, "sample_key", sample_key)
+    is_blank = np.r_[values.categories.astype(str).str.strip().isin(["", "nan"]), True]  # as `astype(str)` leaves NaN
+    sample = without_gaps(np.where(is_blank[values.codes], -1, values.codes.astype(int))[rows])
+    if (sample < 0).all():
+        raise ValueError(f"`sample_key`: `obs[{sample_key!r}]` names no sample for these cells. Fill it in.")
+    if (n_missing := np.count_nonzero(sample < 0)) > 0:
+        logger.warning("%d cells have no name in obs[%r], and count for no sample.", n_missing, sample_key)
+    return sample
 
 
 def context(adata: AnnData, selection: Selection, matrix: Matrix, metric: str) -> Context | None:

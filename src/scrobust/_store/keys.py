@@ -10,7 +10,8 @@ from anndata import AnnData
 from .._arguments import check_key
 from .lazy import obs_column
 from .matched import MatchedResult
-from .robustness import leaf_of_rows, read
+from .result import read
+from .robustness import leaf_of_rows
 from .slots import Slots, default_keys, earlier_footprint, footprint, is_result
 from .target import Footprint, check_unclaimed, occupied
 
@@ -20,7 +21,11 @@ _SELECTING = ("groupby", "groups", "restrict_key", "restrict_categories")
 
 
 def key_for_run(
-    adata: AnnData, key_added: str | None, selecting: Mapping[str, Any], leaf: np.ndarray, covariates: Collection[str]
+    adata: AnnData,
+    key_added: str | None,
+    selecting: Mapping[str, Any],
+    leaf: np.ndarray,
+    inputs: Collection[str | None],
 ) -> str:
     """Where the run on the cells of `leaf`, chosen by the arguments in `selecting`, is to be written."""
     keys = default_keys(selecting["groupby"])
@@ -33,7 +38,7 @@ def key_for_run(
         if key != (default := next(default_keys(selecting["groupby"]))):
             logger.warning("Writing to %r, as %r holds another result. Pass `key_added` to choose.", key, default)
     check_key("key_added", key)
-    for column in selecting["groupby"], selecting["restrict_key"], *covariates:
+    for column in selecting["groupby"], selecting["restrict_key"], *inputs:
         if column in footprint(key).obs:
             raise ValueError(
                 f"The labels would overwrite `obs[{column!r}]`, an input of this call. Pass another `key_added`."
@@ -46,11 +51,12 @@ def key_for_relabelling(matched: MatchedResult, key_added: str | None) -> str:
     """Where a new cut of `matched` is to be written. Unlike a new run, it replaces no label that the user edited."""
     adata, key = matched.adata, matched.key if key_added is None else key_added
     check_key("key_added", key)
-    if key in adata.obs and (
-        not is_result(adata, key) or (matched if key == matched.key else MatchedResult.of(adata, key)).is_renamed
-    ):
+    edited = [key] if key in adata.obs else []
+    if edited and is_result(adata, key):
+        edited = (matched if key == matched.key else MatchedResult.of(adata, key)).renamed_columns
+    if edited:
         raise ValueError(
-            f"`obs[{key!r}]` holds labels that you renamed or made, which would be lost. Pass a new `key_added`."
+            f"`obs[{edited[0]!r}]` holds labels that you renamed or made, which would be lost. Pass a new `key_added`."
         )
     check_unclaimed(adata, footprint(key), earlier_footprint(adata, key))
     return key
@@ -70,6 +76,6 @@ def _holds_same_selection(adata: AnnData, key: str, selecting: Mapping[str, Any]
     if not np.array_equal(obs_column(adata, Slots.of(key).leaf), leaf):
         return False
     try:
-        return not MatchedResult(adata, key, result, leaf_of_rows(adata, key, result)).is_renamed
+        return not MatchedResult(adata, key, result, leaf_of_rows(adata, key, result)).renamed_columns
     except (KeyError, ValueError):  # the cells are another run's
         return False

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import NamedTuple, Self
@@ -11,14 +11,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._arguments import listing
-from .._core.covariates import count_levels
-from .._core.trees import cut
+from .._arguments import check_choice, listing
+from .._core.evidence.report import Evidence
+from .._core.labels import cuts
+from .._core.labels.levels import LEVELS
+from .._core.points import commonest
+from .._core.trees.cut import Partition
 from .._core.trees.tree import Tree
 from . import identity, palette
 from .lazy import obs_column
-from .robustness import Result, colors_of, leaf_of_rows, read
-from .slots import resolve_key
+from .result import Result, read
+from .robustness import colors_of, leaf_of_rows
+from .slots import Slots, label_column, resolve_key
 
 
 class Listed(NamedTuple):
@@ -28,6 +32,7 @@ class Listed(NamedTuple):
     names: list[str | None]
     #: Which of them each row of `obs` is in; -1 outside the run.
     of_row: np.ndarray
+    evidence: Evidence
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,19 @@ class MatchedResult:
     result: Result
     #: The leaf of each row; -1 for cells that were not in the run.
     leaf: np.ndarray
+    #: The level that "cluster" means in all that follows.
+    level: str = "default"
 
     @classmethod
-    def of(cls, adata: AnnData, key: str | None, *, audit: bool = False) -> Self:
+    def of(cls, adata: AnnData, key: str | None, *, level: str = "default", audit: bool = False) -> Self:
+        check_choice("level", level, LEVELS)
         key = resolve_key(adata, key, audit=audit)
         result = read(adata, key)
-        identity.check_columns(adata, [key], "tl.robustness")
+        if level not in result.levels:
+            raise ValueError(
+                f"{key!r} was made before there were three levels. Run `tl.robustness` again for {level!r}."
+            )
+        identity.check_columns(adata, [label_column(key, level)], "tl.robustness")
         leaf, n_cells = leaf_of_rows(adata, key, result), result.scored.tree.size[result.scored.tree.root]
         if (dropped := n_cells - (leaf >= 0).sum()) > 0:
             warnings.warn(
@@ -52,7 +64,37 @@ class MatchedResult:
                 "the original cells; run `tl.robustness` again to score the remaining ones.",
                 stacklevel=3,
             )
-        return cls(adata, key, result, leaf)
+        return cls(adata, key, result, leaf, level)
+
+    def at(self, level: str) -> Self:
+        return self if level == self.level else replace(self, level=level)
+
+    @property
+    def other_levels(self) -> list[Self]:
+        """The other levels whose labels are still in `obs`, coarsest first."""
+        others = [self.at(level) for level in self.result.levels if level != self.level]
+        return [other for other in others if other.label_column in self.adata.obs]
+
+    @property
+    def label_column(self) -> str:
+        return label_column(self.key, self.level)
+
+    @property
+    def partition(self) -> Partition:
+        return self.result.levels[self.level].partition
+
+    @property
+    def lists_groups(self) -> bool:
+        """Whether tables and plots list the user's groups, as they do at the default level of an audit."""
+        return self.is_audit and self.level == "default"
+
+    @cached_property
+    def part(self) -> np.ndarray | None:
+        """In an audit with split groups, the smaller part that each row is in, or -1."""
+        if self.result.audit is None or not len(self.result.audit.parts):
+            return None
+        identity.check_columns(self.adata, [Slots.of(self.key).part], "tl.robustness")
+        return self.column(Slots.of(self.key).part).to_numpy(np.int64, na_value=-1)
 
     @property
     def tree(self) -> Tree:
@@ -68,18 +110,18 @@ class MatchedResult:
     @cached_property
     def cluster(self) -> np.ndarray:
         """The cluster of each row; -1 outside the run."""
-        return np.where(self.leaf >= 0, self.result.partition.of_leaf[self.leaf], -1)
+        return self.partition.of_cells(self.leaf, self.part if self.level == "fine" else None)
 
     @cached_property
     def names(self) -> list[str | None]:
         """What each cluster is called now; None once its cells are gone."""
-        return _commonest(self.cluster, self.result.names, self.column(self.key))
+        return _commonest(self.cluster, self.result.levels[self.level].names, self.column(self.label_column))
 
     @cached_property
     def group_names(self) -> list[str | None]:
         """The same for each audited group."""
         assert self.result.groups is not None
-        stored = list(self.result.groups["group"])
+        stored = self.result.groups
         if (groupby := self.result.params["groupby"]) in self.adata.obs:
             column = self.column(groupby)
             named = _commonest(self.leaf, stored, column)
@@ -89,21 +131,25 @@ class MatchedResult:
         return _commonest(self.leaf, stored, pd.Series(np.nan, self.adata.obs_names))
 
     @property
-    def is_renamed(self) -> bool:
-        return not _follows(self.cluster, self.result.names, self.column(self.key))
+    def renamed_columns(self) -> list[str]:
+        """The columns of labels that are no longer as they were written."""
+        return [
+            one.label_column
+            for one in (self, *self.other_levels)
+            if not _follows(one.cluster, self.result.levels[one.level].names, self.column(one.label_column))
+        ]
 
     @cached_property
     def support(self) -> np.ndarray:
-        """Mask of the merges whose split the data support."""
+        """Mask of the merges whose split a gap supports."""
         params = self.result.params
-        return cut.supported(self.tree, self.result.scored.pval_split, params["alpha"], params["min_size"])
+        return cuts.supported(self.tree, self.result.scored.splits, params["alpha"], params["min_size"], is_audit=False)
 
     def listed(self) -> Listed:
-        if self.is_audit:
-            return Listed(np.arange(self.tree.n_leaves), self.group_names, self.leaf)
-        return Listed(self.result.partition.nodes, self.names, self.cluster)
-
-    units = listed  # the name under which `pl/_noise_curve.py` calls it
+        if self.lists_groups:
+            assert self.result.audit is not None
+            return Listed(np.arange(self.tree.n_leaves), self.group_names, self.leaf, self.result.audit.evidence)
+        return Listed(self.partition.nodes, self.names, self.cluster, self.result.levels[self.level].evidence)
 
     def colors(self, column: str) -> dict[str, str]:
         """The colour of each category of `obs[column]`, by name."""
@@ -114,7 +160,7 @@ class MatchedResult:
     def listed_colors(self) -> dict[str, str]:
         """The colour of each listed name: the one it has in `obs`, if it is still there."""
         names = [name for name in self.listed().names if name is not None]
-        column = self.result.params["groupby"] if self.is_audit else self.key
+        column = self.result.params["groupby"] if self.lists_groups else self.label_column
         own = dict(zip(names, palette.colors(len(names)), strict=True))
         return own | self.colors(column) if column in self.adata.obs else own
 
@@ -127,8 +173,8 @@ class MatchedResult:
     def node(self, node: int | str) -> int:
         """A node id, from itself or from the name of a cluster or audited group."""
         if isinstance(node, str):
-            nodes, names = self._named(node)
-            if len(matches := nodes[[name == node for name in names]]) > 1:
+            listed = self.named(node)
+            if len(matches := np.unique(listed.nodes[[name == node for name in listed.names]])) > 1:
                 raise ValueError(f"{node!r} names several nodes: {matches.tolist()}. Pass one of these ids.")
             return int(matches[0])
         if isinstance(node, bool) or not isinstance(node, Integral) or not 0 <= int(node) <= self.tree.root:
@@ -145,20 +191,27 @@ class MatchedResult:
     def mask(self, node: int | str) -> np.ndarray:
         """The rows under a node id, or those that carry a name, strays included."""
         if isinstance(node, str):
-            _, names = self._named(node)
-            if names is not self.names:
-                return np.isin(self.leaf, [leaf for leaf, name in enumerate(names) if name == node])
-            return np.asarray(pd.Categorical(self.column(self.key)).map(str, na_action="ignore") == node)
+            if self.lists_groups and node in self.group_names:
+                return np.isin(self.leaf, [leaf for leaf, name in enumerate(self.group_names) if name == node])
+            column = self._level_of(node).label_column
+            return np.asarray(pd.Categorical(self.column(column)).map(str, na_action="ignore") == node)
         return (self.leaf >= 0) & self.tree.within(self.node(node))[self.leaf]
 
-    def _named(self, name: str) -> tuple[np.ndarray, list[str | None]]:
-        """The nodes and names in which `name` is found: the audited groups first, then the clusters."""
-        nodes, names, _ = self.listed()
-        if name in names:
-            return nodes, names
+    def named(self, name: str) -> Listed:
+        """Where `name` is found: among the audited groups, the clusters of this level, or those of another."""
+        if name in (listed := self.listed()).names:
+            return listed
+        one = self._level_of(name)
+        return Listed(one.partition.nodes, one.names, one.cluster, self.result.levels[one.level].evidence)
+
+    def _level_of(self, name: str) -> Self:
         if name in self.names:
-            return self.result.partition.nodes, self.names
-        raise KeyError(f"{name!r} is not a cluster of {self.key!r}. The clusters are {listing(filter(None, names))}.")
+            return self
+        for other in self.other_levels:
+            if name in other.names:
+                return other
+        names = filter(None, self.listed().names)
+        raise KeyError(f"{name!r} is not a cluster of {self.label_column!r}. The clusters are {listing(names)}.")
 
 
 def obs_columns(adata: AnnData, argument: str, names: Sequence[str] | str) -> list[str]:
@@ -171,11 +224,12 @@ def obs_columns(adata: AnnData, argument: str, names: Sequence[str] | str) -> li
 def _commonest(group: np.ndarray, stored: list[str], column: pd.Series) -> list[str | None]:
     """Each group's commonest value in `column`; its stored name if it has no value, and None if it has no rows."""
     values = pd.Categorical(column)
-    counts = count_levels(group, len(stored), values.codes, len(values.categories))
-    present = np.bincount(group[group >= 0], minlength=len(stored)) > 0
+    known = np.where(values.codes >= 0, group, -1)
+    code = np.r_[commonest(known, values.codes.astype(int)), np.full(len(stored), -1)]
+    present = np.bincount(group + 1, minlength=len(stored) + 1)[1:] > 0
     return [
-        str(values.categories[row.argmax()]) if row.any() else name if has_rows else None
-        for row, name, has_rows in zip(counts, stored, present, strict=True)
+        str(values.categories[value]) if value >= 0 else name if has_rows else None
+        for value, name, has_rows in zip(code, stored, present, strict=False)
     ]
 
 

@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
+from .._core.evidence.report import Evidence
 from .._core.scores.null import Null
 from .._core.trees.tree import Tree
 from . import identity
@@ -14,13 +16,27 @@ from .slots import Slots
 
 def upgraded(entry: dict[str, Any], tree: Tree, null: Null) -> dict[str, Any]:
     """`entry`, with what version 1 did not store. The original is left as it is."""
-    params, nodes = entry["params"], entry["nodes"]
-    return entry | {
+    params, nodes, clusters = entry["params"], entry["nodes"], entry["clusters"]
+    unknown = Evidence.unknown(len(clusters))
+    added = {
         # A relabelling overwrote the run's alpha, so the last one has to stand for it.
-        "params": {"sides": "own", "run_alpha": params["alpha"]} | params,
-        "nodes": nodes.assign(sigma_null=null.envelope(tree.size[nodes.index])),
+        "params": {"sides": "own", "run_alpha": params["alpha"], "sample_key": None} | params,
+        "nodes": nodes.assign(sigma_null=null.envelope(tree.size[nodes.index]), split_levels=np.int8(0)),
         "run": identity.run_id(tree.linkage, tree.size, nodes["silhouette"].to_numpy()),
+        "clusters": clusters.assign(stability=np.nan),
+        "boundaries": unknown.boundaries,
     }
+    if "groups" in entry:
+        cluster, parent = entry["leaves"]["cluster"].to_numpy(), tree.parent[: tree.n_leaves]
+        added["groups"] = entry["groups"].assign(
+            stability=np.nan,
+            status=pd.Categorical(np.where(np.bincount(cluster)[cluster] > 1, "merged", "kept")),
+            pval=nodes["pval_split"].to_numpy()[parent],
+            joined_outside=False,
+        )
+        added["group_boundaries"] = unknown.boundaries
+        added["parts"] = pd.DataFrame({"leaf": np.empty(0, int), "size": np.empty(0, int)})
+    return entry | added
 
 
 def leaves_of_unmarked_cells(

@@ -1,113 +1,78 @@
-"""Writing a robustness result to `obs` and `uns`, and reading it back."""
+"""Writing a robustness result to an AnnData, and finding its cells again."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
-from .._core.analysis import ScoredTree
-from .._core.scores.null import Null
-from .._core.scores.whole_tree import Scores
-from .._core.trees import cut
-from .._core.trees.tree import Tree
 from . import identity, migration, palette
-from .label_tree import Context, LabelMeans, add_correlations, label_tree
+from .label_tree import LabelMeans, add_correlations, label_tree
 from .lazy import in_memory, obs_column
-from .slots import FORMAT, FORMAT_VERSION, Slots, is_result
+from .result import Result, pack
+from .slots import Slots, colors_slot, dendrogram_slot, earlier_footprint, is_result, label_column
 
 
-@dataclass(frozen=True)
-class Result:
-    """All that `uns[key]` holds."""
+class CellValues(NamedTuple):
+    """What a run knows of each of its cells, beyond its leaf."""
 
-    params: dict[str, Any]
-    #: The mark that the run's cells carry.
-    run: str
-    scored: ScoredTree
-    partition: cut.Partition
-    #: The label of each cluster, as it was written.
-    names: list[str]
-    #: For an audit, a row for each leaf: its `group`, and the leaf with the `nearest` centre.
-    groups: pd.DataFrame | None = None
-    context: Context | None = None
-
-    @property
-    def sigma_of_leaf(self) -> np.ndarray:
-        """The score of each leaf's cluster."""
-        return self.scored.scores.sigma_max[self.partition.nodes][self.partition.of_leaf]
-
-
-def run_mark(scored: ScoredTree) -> str:
-    return identity.run_id(scored.tree.linkage, scored.tree.size, scored.scores.silhouette)
+    confidence: np.ndarray
+    #: A cluster of the default level, or -1.
+    second: np.ndarray
+    #: In an audit, the smaller part of a split group that the cell is in, or -1.
+    part: np.ndarray | None
 
 
 def write(
-    adata: AnnData, key: str, result: Result, leaf: np.ndarray, source: str | None, label_means: LabelMeans | None
+    adata: AnnData,
+    key: str,
+    result: Result,
+    leaf: np.ndarray,
+    cells: CellValues,
+    source: str | None,
+    label_means: LabelMeans | None,
 ) -> None:
     """Replace whatever is under `key`. `leaf` is -1 for cells left out, which keep their label in `obs[source]`."""
-    slots, inside = Slots.of(key), leaf >= 0
-    cluster = np.where(inside, result.partition.of_leaf[leaf], -1)
-    labels, colors = _labels(adata, result.names, cluster, source)
-    sigma = np.where(inside, result.sigma_of_leaf[leaf], np.nan)
-    stray = inside & result.partition.stray[leaf]
-    if source is not None and is_result(adata, source):
-        earlier = Slots.of(source)
-        for values, column, missing in (sigma, earlier.sigma, np.nan), (stray, earlier.stray, False):
-            if column in adata.obs:
-                values[~inside] = obs_column(adata, column).to_numpy(values.dtype, na_value=missing)[~inside]
-    entry, tree = _pack(result), result.scored.tree
-    dendrogram = label_tree(key, tree, result.partition.nodes, result.names, result.context, list(labels.categories))
-    if dendrogram is not None:
-        add_correlations([(dendrogram, labels)], label_means)
+    slots, inside, tree = Slots.of(key), leaf >= 0, result.scored.tree
+    part = None if cells.part is None else _spread(cells.part.astype(np.int32), inside, -1)
+    obs: dict[str, Any] = {}
+    uns: dict[str, Any] = {key: pack(result)}
+    trees = []
+    for name in sorted(result.levels, key=lambda name: name != "default"):
+        column, (partition, names, _) = label_column(key, name), result.levels[name]
+        labels, uns[colors_slot(column)] = _labels(adata, names, partition.of_cells(leaf, part), source)
+        obs[column] = labels
+        if entry := label_tree(column, tree, partition.nodes, names, result.context, list(labels.categories)):
+            uns[dendrogram_slot(column)] = entry
+            trees.append((entry, labels))
+    add_correlations(trees, label_means)
 
-    adata.obs[key] = labels  # turns a view into an object of its own
-    adata.obs[slots.sigma], adata.obs[slots.stray] = sigma, stray
-    identity.mark_cells(adata, key, result.run, slots.leaf, leaf)
-    adata.uns[key], adata.uns[slots.colors] = entry, colors
-    if dendrogram is None:
-        adata.uns.pop(slots.dendrogram, None)
-    else:
-        adata.uns[slots.dendrogram] = dendrogram
-
-
-def read(adata: AnnData, key: str) -> Result:
-    entry = in_memory(adata.uns[key])
-    if entry["format_version"] > FORMAT_VERSION:
-        raise ValueError(
-            f"`uns[{key!r}]` has format version {entry['format_version']}, and this scrobust reads up to "
-            f"{FORMAT_VERSION}. Upgrade scrobust."
-        )
-    leaves, clusters, groups = entry["leaves"], entry["clusters"], entry.get("groups")
-    leaf_of_cell = None if groups is None else np.repeat(np.arange(len(leaves)), leaves["size"])
-    tree = Tree.from_linkage(np.asarray(entry["linkage"]), leaf_of_cell)
-    null, envelope = entry["null"], entry["null_envelope"]
-    null = Null(*(table[name].to_numpy() for table in (null, envelope) for name in ("size", "sigma_max")))
-    if entry["format_version"] == 1:
-        entry = migration.upgraded(entry, tree, null)
-    nodes = entry["nodes"]
-
-    def column(name: str, elsewhere: float) -> np.ndarray:
-        values = np.full(tree.n_nodes, elsewhere)
-        values[nodes.index] = nodes[name]
-        return values
-
-    scores = Scores(
-        silhouette=column("silhouette", 0.0),
-        sigma_max=column("sigma_max", 0.0),
-        sigma_null=column("sigma_null", np.nan),
-        null=null,
-        quartiles=np.array([column("sigma_q25", np.nan), column("sigma_q75", np.nan)])
-        if "sigma_q25" in nodes
-        else None,
+    default, categories = result.levels["default"], obs[key].categories
+    obs[slots.sigma] = np.where(inside, result.sigma_of_leaf[leaf], np.nan)
+    obs[slots.stray] = inside & default.partition.stray[leaf]
+    obs[slots.confidence] = _spread(cells.confidence, inside, np.nan)
+    second = np.r_[categories.get_indexer(default.names), -1][_spread(cells.second, inside, -1)]
+    obs[slots.second], uns[colors_slot(slots.second)] = (
+        pd.Categorical.from_codes(second, categories),
+        uns[colors_slot(key)],
     )
-    scored = ScoredTree(tree, scores, column("pval_split", np.nan))
-    partition = cut.Partition(clusters["node"].to_numpy(), leaves["cluster"].to_numpy(), leaves["stray"].to_numpy())
-    context = entry.get("context")
-    context = None if context is None else Context(list(context["names"]), np.asarray(context["linkage"]))
-    return Result(entry["params"], entry["run"], scored, partition, list(clusters["name"]), groups, context)
+    if part is not None:
+        obs[slots.part] = part
+    if source is not None and is_result(adata, source):
+        _inherit(adata, obs, slots, Slots.of(source), ~inside)
+
+    earlier = earlier_footprint(adata, key)
+    adata.obs[key] = obs[key]  # turns a view into an object of its own
+    for column, values in obs.items():
+        adata.obs[column] = values
+    identity.mark_cells(adata, key, result.run, slots.leaf, leaf)
+    for column in set(earlier.obs) - {*obs, slots.leaf, slots.run}:
+        if column in adata.obs:
+            del adata.obs[column]
+    for slot in set(earlier.uns) - set(uns):
+        adata.uns.pop(slot, None)
+    adata.uns.update(uns)
 
 
 def leaf_of_rows(adata: AnnData, key: str, result: Result) -> np.ndarray:
@@ -115,50 +80,29 @@ def leaf_of_rows(adata: AnnData, key: str, result: Result) -> np.ndarray:
     tree = result.scored.tree
     sizes = tree.size[: tree.n_leaves]
     if adata.uns[key]["format_version"] == 1:
-        return migration.leaves_of_unmarked_cells(adata, key, sizes, result.sigma_of_leaf, result.partition.stray)
+        stray = result.levels["default"].partition.stray
+        return migration.leaves_of_unmarked_cells(adata, key, sizes, result.sigma_of_leaf, stray)
     return identity.places(adata, key, result.run, Slots.of(key).leaf, sizes, "tl.robustness")
-
-
-def listed_nodes(tree: Tree, is_audit: bool) -> np.ndarray:
-    """The nodes that get a row: every merge, and every group."""
-    return np.arange(0 if is_audit else tree.n_leaves, tree.n_nodes)
 
 
 def colors_of(adata: AnnData, column: str, categories: pd.Index) -> dict[str, str]:
     """The colours that scanpy gives the categories of `obs[column]`; empty if it has stored none that fit."""
-    stored = list(in_memory(adata.uns.get(Slots.of(column).colors, ())))
+    stored = list(in_memory(adata.uns.get(colors_slot(column), ())))
     return dict(zip(map(str, categories), stored, strict=False)) if len(stored) >= len(categories) else {}
 
 
-def _pack(result: Result) -> dict[str, Any]:
-    scored, tree, null = result.scored, result.scored.tree, result.scored.scores.null
-    columns = {
-        "silhouette": scored.scores.silhouette,
-        "sigma_max": scored.scores.sigma_max,
-        "sigma_null": scored.scores.sigma_null,
-        "pval_split": scored.pval_split,
-    }
-    if scored.scores.quartiles is not None:
-        columns |= {"sigma_q25": scored.scores.quartiles[0], "sigma_q75": scored.scores.quartiles[1]}
-    listed = listed_nodes(tree, result.groups is not None)
-    leaves = {"size": tree.size[: tree.n_leaves].astype(np.int32), "cluster": result.partition.of_leaf}
-    entry = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "run": result.run,
-        "params": dict(result.params),
-        "linkage": tree.linkage,
-        "nodes": pd.DataFrame({name: values[listed] for name, values in columns.items()}, index=listed),
-        "null": pd.DataFrame({"size": null.size, "sigma_max": null.sigma}),
-        "null_envelope": pd.DataFrame({"size": null.knot_size, "sigma_max": null.knot_sigma}),
-        "leaves": pd.DataFrame(leaves | {"stray": result.partition.stray}),
-        "clusters": pd.DataFrame({"node": result.partition.nodes, "name": result.names}),
-    }
-    if result.groups is not None:
-        entry["groups"] = result.groups
-    if result.context is not None:
-        entry["context"] = {"names": np.array(result.context.names, object), "linkage": result.context.linkage}
-    return entry
+def _spread(values: np.ndarray, inside: np.ndarray, elsewhere: float) -> np.ndarray:
+    spread = np.full(len(inside), elsewhere, values.dtype)
+    spread[inside] = values
+    return spread
+
+
+def _inherit(adata: AnnData, obs: dict[str, Any], slots: Slots, earlier: Slots, outside: np.ndarray) -> None:
+    """Cells left out of a run keep the values that came with their labels."""
+    for name, missing in ("sigma", np.nan), ("stray", False), ("confidence", np.nan):
+        if (column := getattr(earlier, name)) in adata.obs:
+            values = obs[getattr(slots, name)]
+            values[outside] = obs_column(adata, column).to_numpy(values.dtype, na_value=missing)[outside]
 
 
 def _labels(adata: AnnData, names: list[str], cluster: np.ndarray, source: str | None) -> tuple[pd.Categorical, list]:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from anndata import AnnData
 
 from .._arguments import listing
+from .._core.labels.levels import LEVELS
 from .identity import run_column
 from .target import Footprint
 
@@ -21,22 +22,35 @@ class Slots(NamedTuple):
     sigma: str
     stray: str
     leaf: str
+    confidence: str
+    second: str
+    part: str
     run: str
-    colors: str
-    dendrogram: str
 
     @classmethod
     def of(cls, key: str) -> Self:
-        return cls(f"{key}_sigma", f"{key}_stray", f"{key}_leaf", run_column(key), f"{key}_colors", f"dendrogram_{key}")
+        return cls._make([*(f"{key}_{name}" for name in cls._fields[:-1]), run_column(key)])
+
+
+def label_column(key: str, level: str) -> str:
+    return key if level == "default" else f"{key}_{level}"
+
+
+def colors_slot(column: str) -> str:
+    return f"{column}_colors"
+
+
+def dendrogram_slot(column: str) -> str:
+    return f"dendrogram_{column}"
 
 
 def footprint(key: str, version: int = FORMAT_VERSION) -> Footprint:
-    """Every slot of a result in this format version."""
+    """Every slot that a result in this format version may hold."""
     slots = Slots.of(key)
-    obs, uns = [key, slots.sigma, slots.stray, slots.leaf], [key, slots.colors, slots.dendrogram]
-    if version >= 2:
-        obs += [slots.run]
-    return Footprint(obs, uns)
+    labels = [key] if version == 1 else [label_column(key, level) for level in LEVELS]
+    obs = [*labels, *([slots.sigma, slots.stray, slots.leaf] if version == 1 else slots)]
+    uns = [key, *map(colors_slot, labels), *map(dendrogram_slot, labels)]
+    return Footprint(obs, uns if version == 1 else [*uns, colors_slot(slots.second)])
 
 
 def earlier_footprint(adata: AnnData, key: str) -> Footprint:

@@ -5,17 +5,22 @@ from collections.abc import Sequence
 import pandas as pd
 from anndata import AnnData
 
+from .._core.labels.levels import LevelName
 from .._store.matched import MatchedResult
-from .._store.tables import cluster_table, node_table
+from .._store.tables import boundary_table, cluster_table, node_table
 
 
-def clusters_df(adata: AnnData, *, covariates: Sequence[str] | None = None, key: str | None = None) -> pd.DataFrame:
+def clusters_df(
+    adata: AnnData, *, level: LevelName = "default", covariates: Sequence[str] | None = None, key: str | None = None
+) -> pd.DataFrame:
     """One row per cluster, or per audited group, indexed by its current name in `obs`.
 
     Parameters
     ----------
     adata
         Annotated data matrix, after :func:`~scrobust.tl.robustness`.
+    level
+        `"coarse"` for lineages, `"default"` for types or audited groups, and `"fine"` for states.
     covariates
         Columns of `obs` to compare the clusters with; by default those that the run named.
     key
@@ -27,23 +32,71 @@ def clusters_df(adata: AnnData, *, covariates: Sequence[str] | None = None, key:
 
     `size`, `node`
         Cells when the labels were made, strays included, and the node id.
+    `stability`
+        From 0 to 1: how likely the cluster is to be a whole type, and not a piece of one.
     `sigma_max`, `sigma_null`, `sigma_ratio`, `silhouette`
         The score, what homogenized data reach at this size, their ratio, and the plain silhouette.
     `against`
         The clusters that these were measured against. A score shows separation from those, not purity.
-    `pval`, `supported`
-        The p-value of that boundary, and whether it, or a split below it, passes `alpha`. False marks a forced split.
+    `pval`, `alpha`, `supported`
+        The p-value for the gap that justifies the cluster, the level that it is held to, and whether it passes.
+        False marks a cut through a continuum, or a forced one.
     `stray_share`
         The share of cells that joined from branches under `min_size`.
-    `nearest`, `status`, `cluster`
-        For an audit: the group with the nearest centre, `"kept"` or `"merged"`, and the merged label.
+    `within`
+        The cluster one level up.
+    `status`, `nearest`, `cluster`
+        For an audit: `"kept"`, `"merged"`, `"split"`, `"mixed"` or `"unresolved"`; the group with the nearest centre;
+        and the label after merging.
+    `n_samples`, `compared_with`, `n_tested`, `n_held`
+        With `sample_key`: the samples with `min_size` cells of the cluster; the nearest other cluster that is in two
+        samples or more; the samples that can test the boundary with it; and those in which it holds.
+    `replicated`, `replication`
+        Whether it holds in two samples or more, and in most that can test it; and why, in words.
     `{covariate}_association`
         From 0, the same mix as in the other clusters, to 1, no overlap with them.
     `{covariate}_top`, `{covariate}_share`, `{covariate}_median`
         The commonest category and its share, or the median of a number.
     """
-    matched = MatchedResult.of(adata, key)
+    matched = MatchedResult.of(adata, key, level=level)
     return cluster_table(matched, matched.covariates(covariates))
+
+
+def boundaries_df(adata: AnnData, *, level: LevelName = "default", key: str | None = None) -> pd.DataFrame:
+    """One row for each pair of neighbouring clusters, or of audited groups.
+
+    Parameters
+    ----------
+    adata
+        Annotated data matrix, after :func:`~scrobust.tl.robustness`.
+    level
+        `"coarse"` for lineages, `"default"` for types or audited groups, and `"fine"` for states.
+    key
+        The stored result; needed only when there are several and none is `"robustness"`.
+
+    Returns
+    -------
+    A table with these columns:
+
+    `first`, `second`
+        The two names.
+    `verdict`, `reason`
+        `"gap"`; `"continuum"`, distinct with no gap; `"none"`, two pieces of one cloud; or `"unresolved"`, too few
+        cells to tell. The reason says the same in words.
+    `depth`
+        How far the density of cells dips between the two: from 0, not at all, to 1, an empty gap.
+    `separation`
+        Their distance in standard deviations. The halves of one Gaussian cloud have about 2.7.
+    `pval`, `alpha`
+        The p-value for a gap, and the level that it is held to. It is 1 where a valley does not count.
+    `n_tested`, `n_held`, `replicated`
+        With `sample_key`: the samples with enough cells on both sides, those that show the valley, and whether these
+        are two or more and most.
+    """
+    matched = MatchedResult.of(adata, key, level=level)
+    if "coarse" not in matched.result.levels:
+        raise ValueError(f"{matched.key!r} was made before boundaries were stored. Run `tl.robustness` again.")
+    return boundary_table(matched)
 
 
 def robustness_df(adata: AnnData, *, key: str | None = None) -> pd.DataFrame:
@@ -67,7 +120,7 @@ def robustness_df(adata: AnnData, *, key: str | None = None) -> pd.DataFrame:
     `sigma_null`
         What homogenized data reach at this size.
     `pval_split`
-        Evidence that the node's own two children differ, adjusted for the whole tree; NaN where untested.
+        Evidence that the node's own two children differ, NaN where untested.
     `cluster`, `group`
         The node's label where it is a cluster, and its name where it is an audited group.
     `sigma_q25`, `sigma_q75`

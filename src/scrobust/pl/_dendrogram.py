@@ -111,7 +111,7 @@ def dendrogram(
 def _draw_tree(ax: Axes, matched: MatchedResult, strips: Strips, top: float) -> None:
     tree, sigma = matched.tree, matched.result.scored.scores.sigma_max
     first = tree.n_leaves if matched.is_audit else max(tree.n_leaves, tree.n_nodes - _MOST_MERGES)
-    opened = cut.ancestors(tree, matched.result.partition.nodes)
+    opened = cut.ancestors(tree, matched.partition.nodes)
     opened[first:] = True  # ids rise toward the root, so these include their own ancestors
     tips = tree.below(opened)
     merges, x, y = brackets(tree, tips, strips.centre(tips))

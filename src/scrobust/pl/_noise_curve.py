@@ -16,8 +16,8 @@ from .._core.settings import Settings
 from .._input.matrix import stored_matrix
 from .._store.matched import MatchedResult
 from .._store.tables import against
+from ._axis_labels import noise_units
 from ._style import BLUE, INK, LABEL_SIZE, VERMILLION, finish, literal, tidy
-from ._units import noise_units
 
 _COLUMNS = 3
 _MOST_CELLS = 2000
@@ -129,7 +129,7 @@ def _draw(ax: Axes, matched: MatchedResult, node: int, curve: Curve) -> None:
         ax.set(ylim=(None, 3 * curve.silhouette.max()), ylabel=f"{statistic}\n(symmetric log scale)")
         ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
-    nodes, names, _ = matched.units()
+    nodes, names = matched.listed()[:2]
     name = dict(zip(nodes.tolist(), names, strict=True)).get(node) or f"Node {node}"
     title = f"{name} against {textwrap.shorten(against(matched, node), 36, placeholder=' ...')}"
     total = matched.tree.size[matched.tree.parent[node]]

@@ -56,7 +56,7 @@ class Strips:
         entries = self._add_categories(matched.key, "merged" if matched.is_audit else "cluster")
         inches = self.ax.get_window_extent().width / self.ax.figure.dpi
         colors = matched.colors(matched.key)
-        for node, name in zip(matched.result.partition.nodes, matched.names, strict=True):
+        for node, name in zip(matched.partition.nodes, matched.names, strict=True):
             span = matched.tree.span(node)
             share = np.diff(self.places.searchsorted([span.start, span.stop]))[0] / self.width
             if name is not None and share * inches > 0.075 * len(name) + 0.02:

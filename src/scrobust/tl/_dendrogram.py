@@ -7,7 +7,7 @@ from .._arguments import listing
 from .._input.means import stored_label_means
 from .._store.label_tree import add_correlations, label_tree
 from .._store.matched import MatchedResult
-from .._store.slots import Slots, earlier_footprint
+from .._store.slots import dendrogram_slot, earlier_footprint
 from .._store.target import Footprint, check_unclaimed, check_writable, target
 
 
@@ -28,21 +28,24 @@ def dendrogram(adata: AnnData, *, key: str | None = None, copy: bool = False) ->
 
     Returns
     -------
-    The copy if `copy`, else `None`. Sets `uns["dendrogram_" + key]`.
+    The copy if `copy`, else `None`. Sets `uns["dendrogram_" + key]`, and the same for the coarse and fine labels.
     """
     check_writable(adata, copy)
     matched = MatchedResult.of(adata, key)
-    slot = Slots.of(matched.key).dendrogram
-    check_unclaimed(adata, Footprint(uns=[slot]), earlier_footprint(adata, matched.key))
-    result, labels = matched.result, pd.Categorical(matched.column(matched.key))
-    categories = [str(name) for name in labels.categories]
-    entry = label_tree(matched.key, matched.tree, result.partition.nodes, matched.names, result.context, categories)
-    if entry is None:
-        raise ValueError(
-            f"`obs[{matched.key!r}]` has labels that are not clusters of the run: "
-            f"{listing(name for name in categories if name not in matched.names)}. Use `sc.tl.dendrogram` for those."
-        )
-    add_correlations([(entry, labels)], stored_label_means(adata, result.params))
+    trees, slots = [], []
+    for one in matched, *matched.other_levels:
+        column, labels = one.label_column, pd.Categorical(matched.column(one.label_column))
+        categories = [str(name) for name in labels.categories]
+        if entry := label_tree(column, one.tree, one.partition.nodes, one.names, one.result.context, categories):
+            trees.append((entry, labels))
+            slots.append(dendrogram_slot(column))
+        elif one is matched:
+            raise ValueError(
+                f"`obs[{column!r}]` has labels that are not clusters of the run: "
+                f"{listing(name for name in categories if name not in one.names)}. Use `sc.tl.dendrogram` for those."
+            )
+    check_unclaimed(adata, Footprint(uns=slots), earlier_footprint(adata, matched.key))
+    add_correlations(trees, stored_label_means(adata, matched.result.params))
     adata = target(adata, copy)
-    adata.uns[slot] = entry
+    adata.uns.update({slot: entry for slot, (entry, _) in zip(slots, trees, strict=True)})
     return adata if copy else None

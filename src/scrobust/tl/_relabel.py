@@ -1,7 +1,6 @@
 """`tl.relabel`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -9,11 +8,11 @@ import numpy as np
 from anndata import AnnData
 
 from .._arguments import check_count, check_probability, listing
-from .._core.points import coordinates
+from .._core.labels import cuts
+from .._core.labels.levels import LevelName
 from .._core.trees import cut
-from .._input.matrix import stored_matrix
 from .._input.means import stored_label_means
-from .._input.selection import cluster_names
+from .._input.recut import recut
 from .._store import robustness as store
 from .._store.keys import key_for_relabelling
 from .._store.matched import MatchedResult
@@ -27,6 +26,7 @@ def relabel(
     min_sigma: float | None = None,
     n_clusters: int | None = None,
     nodes: Sequence[int | str] | None = None,
+    level: LevelName = "default",
     key: str | None = None,
     key_added: str | None = None,
     copy: bool = False,
@@ -34,7 +34,8 @@ def relabel(
     """Cut the stored tree again, finer or coarser, with no new tree or scores.
 
     Pass one of `alpha`, `min_sigma`, `n_clusters` and `nodes`; with none, the run's own clusters come back. A split
-    that the data do not support is made all the same, and :func:`~scrobust.get.clusters_df` marks it.
+    that the data do not support is made all the same, and :func:`~scrobust.get.clusters_df` marks it. Stability,
+    confidence and boundaries are measured again on the matrix of the run, and are left empty if that is gone.
 
     Parameters
     ----------
@@ -49,6 +50,8 @@ def relabel(
     nodes
         Make each of these node ids or cluster names one cluster. The labels elsewhere keep their present borders,
         but the rest of a cluster that holds such a node falls into the branches beside it.
+    level
+        The level to cut. The other two change only as far as they must to stay nested.
     key
         The stored result; needed only when there are several and none is `"robustness"`.
     key_added
@@ -65,39 +68,41 @@ def relabel(
     if len(given) > 1:
         raise ValueError(f"Pass one way to cut the tree, not {listing(given)}.")
     check_writable(adata, copy)
-    matched = MatchedResult.of(adata, key)
+    matched = MatchedResult.of(adata, key, level=level)
     key_added = key_for_relabelling(matched, key_added)
-
     result, tree = matched.result, matched.tree
+    if matched.is_audit and level == "fine" and given:
+        raise ValueError("The fine level of an audit holds the parts of split groups, and is not cut from the tree.")
     if alpha is not None:
         check_probability("alpha", alpha)
-    level = result.params["run_alpha"] if alpha is None else float(alpha)
-    params: dict[str, Any] = result.params | {"alpha": level, "cut": given[0] if given else "alpha"}
-    min_size, chosen = params["min_size"], None
-    supported = cut.supported(tree, result.scored.pval_split, level, min_size)
+    params: dict[str, Any] = result.params | {"alpha": result.params["run_alpha"] if alpha is None else float(alpha)}
+    if given and level != "default":  # the types, and what supports them, stay as they are
+        params["alpha"] = result.params["alpha"]
+    else:
+        params["cut"] = given[0] if given else "alpha"
+
+    min_size, chosen, splits = params["min_size"], None, result.scored.splits
+    supported = cuts.supported(tree, splits, params["alpha"], min_size, is_audit=matched.is_audit)
+    opened = cuts.run_masks(splits, supported)
+    if given and level != "default":
+        opened = {name: cut.ancestors(tree, one.partition.nodes) for name, one in result.levels.items()}
     if min_sigma is not None:
         if not isinstance(min_sigma, Real) or not min_sigma >= 0:
             raise ValueError(f"`min_sigma` must be a number of 0 or more, not {min_sigma!r}.")
-        opened = cut.by_score(tree, result.scored.scores.sigma_max, min_sigma, min_size)
+        opened[level] = cut.by_score(tree, result.scored.scores.sigma_max, min_sigma, min_size)
     elif n_clusters is not None:
         check_count("n_clusters", n_clusters)
-        opened = cut.by_count(tree, n_clusters, supported, min_size)
+        opened[level] = cut.by_count(tree, n_clusters, 4 * supported + splits.levels, min_size)
     elif nodes is not None:
         chosen = _disjoint_nodes(matched, nodes)
-        opened = cut.around(tree, chosen, result.partition.nodes)
-    else:
-        opened = supported
+        opened[level] = cut.around(tree, chosen, matched.partition.nodes)
+    elif alpha is not None:
+        opened[level] = cuts.supported(tree, splits, alpha, min_size, is_audit=matched.is_audit)
 
-    def read_points() -> tuple[np.ndarray, np.ndarray]:
-        rows = np.flatnonzero(matched.leaf >= 0)
-        values = stored_matrix(adata, params).read(rows, params["metric"]).array
-        return coordinates(values, params["metric"]), matched.leaf[rows]
-
-    partition = cut.partition(tree, opened, min_size, read_points, chosen)
-    names = cluster_names(partition, params, None if result.groups is None else list(result.groups["group"]))
+    opened = {name: opened[name] for name in result.levels}
+    result, cells = recut(matched, params, opened, level if given else "default", supported, chosen)
     adata = target(adata, copy)
-    result = replace(result, params=params, partition=partition, names=names)
-    store.write(adata, key_added, result, matched.leaf, matched.key, stored_label_means(adata, params))
+    store.write(adata, key_added, result, matched.leaf, cells, matched.key, stored_label_means(adata, params))
     return adata if copy else None
 
 

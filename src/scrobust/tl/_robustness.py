@@ -3,26 +3,24 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
 from .. import __version__
 from .._arguments import Seed, as_n_jobs, as_seed
-from .._core.analysis import analyse, nearest_groups
+from .._core.analysis import analyse
 from .._core.parallel import serial_blas
-from .._core.points import coordinates
 from .._core.settings import Settings
-from .._core.trees import cut
 from .._input.matrix import Matrix, choose_matrix
 from .._input.means import label_means
 from .._input.request import Request
-from .._input.selection import Selection, cluster_names, context, select
+from .._input.selection import Selection, context, samples, select
 from .._store import robustness as store
 from .._store.keys import key_for_run
 from .._store.matched import obs_columns
+from .._store.result import Result, named_levels, run_mark
 from .._store.target import check_writable, target
 
 logger = logging.getLogger(__name__)
@@ -39,10 +37,10 @@ def robustness(
     layer: str | None = None,
     mask_var: str | np.ndarray | None = None,
     neighbors_key: str | None = None,
-    metric: str = Settings.metric,
+    metric: Literal["euclidean", "correlation"] = Settings.metric,
     linkage: Literal["auto", "ward", "ward_approx", "average", "complete"] | np.ndarray = "auto",
     method: Literal["analytic", "permutation"] = "analytic",
-    sides: str = Settings.sides,
+    sides: Literal["both", "own"] = Settings.sides,
     nodes: Sequence[int] | None = None,
     p_threshold: float = Settings.p_threshold,
     n_shuffles: int = Settings.n_shuffles,
@@ -50,18 +48,22 @@ def robustness(
     n_null: int | None = Settings.n_null,
     alpha: float = 0.05,
     min_size: int = Settings.min_size,
+    sample_key: str | None = None,
     covariates: Sequence[str] | None = None,
     rng: Seed = Settings.seed,
     n_jobs: int | None = None,
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    r"""Score every node of a cell dendrogram by the noise it survives (Kanter et al. 2019), and label the clusters.
+    r"""Label the real clusters, and score each node of a cell dendrogram by the noise it survives (Kanter et al. 2019).
 
-    A branch *holds* under Gaussian noise of standard deviation :math:`\sigma` if its silhouette against its sibling
-    beats that of shuffled labels in more than `1 - p_threshold` of the shuffles. Its score :math:`\sigma_{max}` is
-    the noise at which it holds in half of all draws. The score is in the units of the data and grows with the
-    branch's size, so read it against the null. See :doc:`/robustness` for the score and :doc:`/labels` for the labels.
+    One call gives three nested levels: *types*, which a gap parts; the *lineages* that they form; and the *states*
+    inside them, with or without a gap. See :doc:`/clusters`, and :doc:`/labels` for the rule.
+
+    A merge *holds* under Gaussian noise of standard deviation :math:`\sigma` if the silhouette of its two sides beats
+    that of shuffled labels in more than `1 - p_threshold` of the shuffles. Its score :math:`\sigma_{max}` is the
+    noise at which it holds in half of all draws. The score is in the units of the data and grows with the number of
+    cells, so read it against the null. See :doc:`/robustness`.
 
     The matrix used is the one named by `use_rep`, `layer` or `mask_var`; else the one behind `sc.pp.neighbors`; else
     the PCA; else `X`, on its highly variable genes if they are marked. See :doc:`/input`.
@@ -71,10 +73,11 @@ def robustness(
     adata
         Annotated data matrix.
     groupby
-        Audit the clusters in this column of `obs`, instead of clustering cells: build the tree over them, and join
-        those with no real boundary. The column is never changed.
+        Audit the clusters in this column of `obs`, instead of clustering cells. Each is kept, merged, split, mixed or
+        unresolved; see :doc:`/audit`. The column is never changed.
     groups
-        Audit only these categories of `groupby`. The labels then keep the groups' names, as in `"Alpha+Beta"`.
+        Report only these categories of `groupby`, with the verdicts that they have among all. The labels then keep
+        the groups' names, as in `"Alpha+Beta"`.
     restrict_to
         `(obs_key, categories)`: sub-cluster these cells, with labels such as `"0,1"`, as :func:`scanpy.tl.leiden` does.
     use_rep
@@ -109,12 +112,15 @@ def robustness(
     n_draws
         Noise draws of the experiment.
     n_null
-        Homogenized copies of all cells in the null. By default, small data get up to 10, and data of over 4,000 cells
-        get one copy of a sample.
+        Homogenized samples in the null. More only make it steadier. With `sides="own"`, a number means that many
+        copies of all cells, and the default a sample.
     alpha
-        Bound on the chance of any false split. Cells, not donors, are the replicates.
+        The p-value at which a gap counts. It is a measured rate of false splits, with cells as the replicates.
     min_size
         The smallest cluster. Cells in smaller branches take the nearest cluster's label.
+    sample_key
+        The column of `obs` with donors or samples. Tables then say whether each cluster and boundary holds across
+        them; see :doc:`/samples`. It changes no label.
     covariates
         Columns of `obs`, such as donor or depth, to set beside the clusters in tables and plots.
     rng
@@ -133,17 +139,21 @@ def robustness(
     The copy if `copy`, else `None`. Sets:
 
     `obs[key]` : categorical of `str`
-        Cluster labels `"0"`, `"1"`, ..., largest first.
+        Types: `"0"`, `"1"`, ..., largest first.
+    `obs[key + "_coarse"]`, `obs[key + "_fine"]` : categorical of `str`
+        Lineages, such as `"0+3"`, and states, such as `"3.a"`. In an audit, the states are the parts of split groups.
+    `obs[key + "_confidence"]`, `obs[key + "_second"]` : `float`, categorical of `str`
+        From 0 to 1, how surely the cell belongs to its type; and the type that it would otherwise join.
     `obs[key + "_sigma"]` : `float`
         :math:`\sigma_{max}` of the cell's cluster; NaN if there is only one.
     `obs[key + "_stray"]` : `bool`
         Whether the cell took the nearest cluster's label.
     `obs[key + "_leaf"]`, `obs[key + "_run"]` : `int`, categorical
-        The cell's leaf in the tree and its run, by which tables and plots recognise it.
+        The cell's leaf in the tree and its run, by which tables and plots recognise it. An audit adds `_part`.
     `uns[key]` : `dict`
         `params`, `linkage`, `nodes`, `null` and more; see :doc:`/formats`.
     `uns[key + "_colors"]`, `uns["dendrogram_" + key]`
-        Colours and a tree over the labels, for scanpy's plots.
+        Colours and a tree over the labels, for scanpy's plots. The other two levels have theirs too.
     """
     # Check
     check_writable(adata, copy)
@@ -163,39 +173,41 @@ def robustness(
     # Select
     selection = select(adata, groupby, groups, restrict_to)
     covariates = obs_columns(adata, "covariates", [] if covariates is None else covariates)
-    key = key_for_run(adata, key_added, selection.params, selection.leaf, covariates)
+    sample = samples(adata, sample_key, selection.rows)
+    key = key_for_run(adata, key_added, selection.params, selection.leaf, [*covariates, sample_key])
     matrix = choose_matrix(adata, use_rep, n_pcs, layer, mask_var, neighbors_key)
     request = request.fitted_to(selection, len(matrix.columns))
 
     # Compute
-    result = _compute(matrix, selection, request, {"covariates": covariates, "neighbors_key": neighbors_key})
+    other_params = {"covariates": covariates, "neighbors_key": neighbors_key, "sample_key": sample_key}
+    result, cells = _compute(matrix, selection, sample, request, other_params)
 
     # Write
     adata = target(adata, copy)
-    store.write(adata, key, result, selection.leaf, selection.source, partial(label_means, matrix))
-    logger.info("Added %d clusters to obs[%r], and their scores to uns[%r]", len(result.names), key, key)
+    store.write(adata, key, result, selection.leaf, cells, selection.source, partial(label_means, matrix))
+    n_clusters = len(result.levels["default"].names)
+    logger.info("Added %d clusters to obs[%r], and their scores to uns[%r]", n_clusters, key, key)
     return adata if copy else None
 
 
-def _compute(matrix: Matrix, selection: Selection, request: Request, other_params: dict[str, object]) -> store.Result:
-    settings, rows = request.settings, np.flatnonzero(selection.leaf >= 0)
-    metric, min_size, leaf_of_cell = settings.metric, settings.min_size, selection.leaf[rows]
-    logger.info("Scoring %d cells on %d columns of %s", len(rows), len(matrix.columns), matrix.name)
+def _compute(
+    matrix: Matrix, selection: Selection, sample: np.ndarray | None, request: Request, other_params: dict[str, Any]
+) -> tuple[Result, store.CellValues]:
+    logger.info("Scoring %d cells on %d columns of %s", len(selection.rows), len(matrix.columns), matrix.name)
     with serial_blas():
-        values, scale = matrix.read(rows, metric)
-        leaves = None if selection.groups is None else leaf_of_cell
-        scored = analyse(
-            values, scale, request.linkage, leaves, request.permuted, settings, is_embedding=matrix.is_embedding
+        scored, partitions, description, audit, part = analyse(
+            *matrix.read(selection.rows, request.settings.metric),
+            request.linkage,
+            request.settings,
+            groups=selection.audited,
+            sample=sample,
+            alpha=request.alpha,
+            permuted=request.permuted,
+            is_embedding=matrix.is_embedding,
         )
-        opened = cut.supported(scored.tree, scored.pval_split, request.alpha, min_size)
-        partition = cut.partition(scored.tree, opened, min_size, lambda: (coordinates(values, metric), leaf_of_cell))
-        audited = None
-        if selection.groups is not None:
-            nearest = nearest_groups(coordinates(values, metric), leaf_of_cell)
-            audited = pd.DataFrame({"group": selection.groups, "nearest": nearest})
-
     params = request.params() | selection.params | matrix.params() | other_params
     params |= {"run_alpha": params["alpha"], "cut": "alpha", "version": __version__}
-    names = cluster_names(partition, params, selection.groups)
-    outside = context(matrix.adata, selection, matrix, metric)
-    return store.Result(params, store.run_mark(scored), scored, partition, names, audited, outside)
+    levels = named_levels(partitions, description.evidence, params, selection.groups)
+    outside = context(matrix.adata, selection, matrix, request.settings.metric)
+    result = Result(params, run_mark(scored), scored, levels, selection.groups, audit, outside)
+    return result, store.CellValues(description.confidence, description.second, part)

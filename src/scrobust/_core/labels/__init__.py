@@ -1,7 +1,1 @@
-"""The default label rule: which tree to build, and which of its splits the data support. See `docs/labels.md`."""
-
-from .boundary import MIN_SIZE
-from .splits import split_pvalues
-from .trees import default_tree, group_tree
-
-__all__ = ["MIN_SIZE", "default_tree", "group_tree", "split_pvalues"]
+"""The label rule: finding clusters and the evidence for their borders. See `docs/labels.md`."""

@@ -1,126 +1,104 @@
-"""The test for a boundary between two sets of cells."""
+"""Whether a gap parts two clusters."""
 
 import math
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..parallel import stream
-from .components import leading_components
-from .discriminant import Discriminant, fit_discriminant
-from .valley import N_WINDOWS, valley_z
+from ..parallel import checkpoint
+from ..points import members
+from . import constants
+from .cells import Cells
+from .cluster import Cluster, tag_of
+from .discriminant import positions
+from .valley import find_valley
 
-MIN_SIZE = 5
-#: The p-value at which a boundary shapes the tree: the default `alpha`.
-LEVEL = 0.05
-#: A side is thinned to about this many cells, which resolve any valley deep enough to count.
-MAX_SAMPLE = 2000
-#: The part of the expected density that a valley may keep. It rises from `CLEAN` with the two sides' share of all
-#: cells, and reaches `SHALLOWEST` at `MAJOR_SHARE`.
-CLEAN, SHALLOWEST, MAJOR_SHARE = 0.1, 0.6, 0.3
-#: The part of its lower flank's density that a valley may keep. A flat tail of cycling cells breaks log-concavity too,
-#: but does not dip.
-DIP = 0.8
-#: A test may spend its share of the cells to this power of `alpha`. Above 1, the sum over a balanced tree is bounded.
-SPENDING_POWER = 1.5
-#: Times that the border is moved to the middle of the discriminant and tested again.
-RETESTS = 2
-#: Identical cells are a population of their own, not copies of one cell, from either this number or this share.
-PILE_CELLS, PILE_SHARE = 50, 0.05
-_REMEMBERED_FITS = 256
+_SD_PER_MEAN_DEVIATION = math.sqrt(math.pi / 2)
+_MAX_SEPARATION = 1000  # identical cells have no spread
 
 
-def n_tests(share: Any) -> Any:
-    """The factor by which a p-value is multiplied, for two sides that hold this share of all cells."""
-    return N_WINDOWS / share**SPENDING_POWER
+class Boundary(NamedTuple):
+    """The evidence on the border between two clusters."""
 
+    #: The p-value for a gap; 1 if the valley is too shallow for the little that it parts.
+    pval: float = 1.0
+    #: The p-value for a valley, however little it parts.
+    pval_valley: float = 1.0
+    #: From 0, no dip in the density of cells, to 1, an empty gap. NaN if there are too few cells to look.
+    depth: float = np.nan
+    #: The distance between the two along their discriminant, in standard deviations.
+    separation: float = 0.0
+    #: The cells that lie on the other cluster's side of the midpoint, and how far.
+    crossing: np.ndarray = np.empty(0, int)
+    overshoot: np.ndarray = np.empty(0, np.float32)
 
-def at_midpoint(cells: np.ndarray, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cells on either side of the middle of a discriminant."""
-    return cells[position <= 0.5], cells[position > 0.5]
-
-
-class _Comparison(NamedTuple):
-    """A discriminant, and the samples of the two sides that it was fitted to."""
-
-    line: Discriminant
-    first: np.ndarray
-    second: np.ndarray
-    #: How many more cells each of `first` stands for than each of `second`.
-    weight_ratio: float
+    @property
+    def is_gap(self) -> bool:
+        return self.pval <= constants.LEVEL
 
 
 class BoundaryTest:
-    """The test on one data set. Its answers depend only on which cells are on each side, not on their order."""
+    """The test on one data set, with a memory, as most clusters and pairs are asked about several times."""
 
-    def __init__(self, points: np.ndarray, min_size: int, seed: int) -> None:
-        rng = stream(seed)
-        self.points = leading_components(points, rng)
-        self.min_size = min_size
-        self._lot = rng.random(len(points), dtype=np.float32)
-        self._counted = _counted(points, rng)
-        # Clusters that did not change are compared again in every round.
-        self._fit = lru_cache(_REMEMBERED_FITS)(partial(_fit, self.points))
+    def __init__(self, data: Cells, community: np.ndarray) -> None:
+        self.data, self.community_of_cell = data, community
+        self._clusters: dict[tuple[int, int], Cluster] = {}
+        self._communities: dict[Cluster, int] = {}
+        self._boundaries: dict[frozenset[Cluster], Boundary] = {}
 
-    def pvalue(self, first: np.ndarray, second: np.ndarray) -> float:
-        """The p-value for a valley between two sets of cells, adjusted for all such tests in a tree.
+    def clusters(self, group: np.ndarray) -> list[Cluster]:
+        """A cluster for each group that has cells, in order. -1 is no group."""
+        keyed = [((tag_of(self.data, cells), len(cells)), cells) for cells in members(group) if len(cells)]
+        for key, cells in keyed:
+            if key not in self._clusters:
+                self._clusters[key] = Cluster.of(self.data, cells)
+        return [self._clusters[key] for key, _ in keyed]
 
-        A valley that comes from where the tree happened to put the border fills in once the border is moved, so the
-        largest p-value over the given border and the moved ones is returned.
-        """
-        share = (len(first) + len(second)) / len(self.points)
-        max_depth = CLEAN + (SHALLOWEST - CLEAN) * min(share / MAJOR_SHARE, 1)
-        pvalue = 0.0
-        for retests_left in range(RETESTS, -1, -1):
-            if (comparison := self._compare(first, second)) is None:
-                return 1.0
-            position, n_first = comparison.line.position, len(comparison.first)
-            z = valley_z(position, n_first, comparison.weight_ratio, max_depth, DIP)
-            pvalue = max(pvalue, math.erfc(z / math.sqrt(2)) / 2 * n_tests(share))
-            if pvalue >= 1 or not retests_left or position[:n_first].max() <= 0.5 <= position[n_first:].min():
-                break
-            first, second = at_midpoint(*self._place(first, second, comparison))
-        return min(pvalue, 1.0)
+    def community(self, cluster: Cluster) -> int:
+        """The graph's community that holds most of the cluster."""
+        if cluster not in self._communities:
+            self._communities[cluster] = int(np.bincount(self.community_of_cell[cluster.cells]).argmax())
+        return self._communities[cluster]
 
-    def positions(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        """The sorted cells of both sets, and where they lie on the discriminant, with the two medians at 0 and 1."""
-        comparison = self._compare(first, second)
-        return None if comparison is None else self._place(first, second, comparison)
+    def between(self, first: Cluster, second: Cluster, link: float) -> Boundary:
+        """`link` is the weight of the graph's edges between the two."""
+        if (pair := frozenset((first, second))) not in self._boundaries:
+            checkpoint()
+            first, second = sorted((first, second), key=hash)
+            self._boundaries[pair] = self._test(first, second, link)
+        return self._boundaries[pair]
 
-    def _compare(self, first: np.ndarray, second: np.ndarray) -> _Comparison | None:
-        first, second = first[self._counted[first]], second[self._counted[second]]
-        if min(len(first), len(second)) < self.min_size:
-            return None
-        first_sample, second_sample = self._sample(first), self._sample(second)
-        if (line := self._fit(np.concatenate([first_sample, second_sample]).tobytes(), len(first_sample))) is None:
-            return None
-        weight_ratio = (len(first) / len(first_sample)) / (len(second) / len(second_sample))
-        return _Comparison(line, first_sample, second_sample, weight_ratio)
+    def keep_only(self, clusters: list[Cluster]) -> None:
+        """Forget all other clusters, whose cells would fill the memory."""
+        kept = set(clusters)
+        self._clusters = {(cluster.tag, len(cluster)): cluster for cluster in kept}
+        self._communities = {cluster: value for cluster, value in self._communities.items() if cluster in kept}
+        self._boundaries = {pair: boundary for pair, boundary in self._boundaries.items() if pair <= kept}
 
-    def _sample(self, cells: np.ndarray) -> np.ndarray:
-        return np.sort(cells[self._lot[cells] < MAX_SAMPLE / len(cells)] if len(cells) > MAX_SAMPLE else cells)
+    def _test(self, first: Cluster, second: Cluster, link: float) -> Boundary:
+        if min(len(first), len(second)) < self.data.min_size:
+            return Boundary()
+        if (placed := positions(self.data, first, second, link)) is None:
+            return Boundary(depth=0.0)
+        valley, step = find_valley(placed), second.mean - first.mean
+        if self.community(first) != self.community(second):
+            # The graph parts the two as well, so any dip will do and, if few edges cross, so will a shoulder.
+            is_thin = link < constants.THIN_LINK * min(first.volume, second.volume)
+            z, is_deep = max(valley.dip, valley.shoulder * is_thin), True
+        else:
+            z = valley.dip * (valley.density <= constants.MAX_DENSITY)
+            weight = (len(first) + len(second)) / len(self.data) * math.sqrt(step @ step / self.data.variance)
+            is_deep = valley.density <= max(constants.CLEAR_DENSITY, constants.DENSITY_PER_WEIGHT * weight)
+        pval = min(1.0, math.erfc(z / math.sqrt(2)) / 2 * constants.N_TESTS)
 
-    def _place(self, first: np.ndarray, second: np.ndarray, comparison: _Comparison) -> tuple[np.ndarray, np.ndarray]:
-        cells = np.sort(np.concatenate([first, second]))
-        line, fitted = comparison.line, np.concatenate([comparison.first, comparison.second])
-        position = np.empty(len(cells))
-        if len(fitted) < len(cells):
-            for start in range(0, len(cells), MAX_SAMPLE):
-                chunk = slice(start, start + MAX_SAMPLE)
-                position[chunk] = self.points.take(cells[chunk], axis=0) @ line.direction + line.offset
-        position[cells.searchsorted(fitted)] = line.position
-        return cells, position
-
-
-def _fit(points: np.ndarray, cells: bytes, n_first: int) -> Discriminant | None:
-    return fit_discriminant(points.take(np.frombuffer(cells, np.intp), axis=0), n_first)
-
-
-def _counted(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Mask of the cells that count as evidence: one of each set of copies, and all of a pile."""
-    fingerprint = np.einsum("ij,j->i", points, rng.standard_normal(points.shape[1]))  # BLAS may round copies apart
-    _, original, kind, copies = np.unique(fingerprint, return_index=True, return_inverse=True, return_counts=True)
-    counted = copies[kind] >= np.clip(PILE_SHARE * len(points), MIN_SIZE, PILE_CELLS)
-    counted[original] = True
-    return counted
+        past = np.concatenate([placed.first - 0.5, 0.5 - placed.second])
+        crossing, deviation = np.flatnonzero(past > 0), np.abs(past + 0.5)
+        spread = (deviation[: len(first)].sum() / len(first) + deviation[len(first) :].sum() / len(second)) / 2
+        return Boundary(
+            pval if is_deep else 1.0,
+            pval,
+            1 - valley.density,
+            1 / math.hypot(_SD_PER_MEAN_DEVIATION * spread, placed.blur, 1 / _MAX_SEPARATION),
+            np.concatenate([first.cells, second.cells])[crossing],
+            past[crossing],
+        )

@@ -1,54 +1,112 @@
-"""The line along which two sets of cells are compared."""
+"""The line along which two clusters are compared."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
-#: The ridge, as a number of cells per dimension that are added with spherical spread.
-RIDGE = 3
+from ..jit import vector_kernel
+from . import constants
+from .cells import Cells
+from .cluster import Cluster
+
 _RESOLUTION = 1e-6  # relative differences below this are float32 rounding
 
 
-class Discriminant(NamedTuple):
-    """A line on which the first set's median is 0 and the second's is 1."""
+class Positions(NamedTuple):
+    """Where the cells of two clusters lie on their discriminant, with the first's median at 0 and the second's at 1."""
 
-    #: Each fitted cell's position on the line fitted without it, so that no cell pulls the line toward itself.
-    position: np.ndarray
-    #: Any other cell lies at `cell @ direction + offset`.
+    first: np.ndarray
+    second: np.ndarray
+    #: How far along the line the steps of single features reach. A narrower gap shows nothing.
+    blur: float
+
+
+class Line(NamedTuple):
+    """Ridge regression of the side on the cells, which is Fisher's discriminant."""
+
+    origin: np.ndarray
     direction: np.ndarray
-    offset: float
+    #: The mean leverage of a cell of each side.
+    leverage: tuple[float, float]
+    blur: float
 
 
-def fit_discriminant(cells: np.ndarray, n_first: int) -> Discriminant | None:
-    """Ridge regression of the side on the cells, which is Fisher's discriminant. None if it separates nothing."""
-    n, d = cells.shape
-    n_second = n - n_first
-    cells = cells.astype(float)
-    mean = np.full(n, 1 / n) @ cells
-    cells -= mean
-    side = np.full(n, 1 / n_second)
-    side[:n_first] = -1 / n_first
-    difference = side @ cells
-    squared_distance = difference @ difference
+def whitening(scatter: np.ndarray, ridge: float | np.ndarray) -> np.ndarray:
+    """`W` such that `W.T @ W` is the inverse of `scatter` with `ridge` added to its diagonal."""
+    scatter = scatter.copy()
+    scatter.ravel()[:: len(scatter) + 1] += ridge
+    return dtrtri(dpotrf(scatter.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
+
+
+def fit_line(data: Cells, first: Cluster, second: Cluster) -> Line | None:
+    """None if the two have the same centre."""
+    a, b = len(first), len(second)
+    n, step = a + b, second.mean - first.mean
+    mean, squared_distance = first.mean + step * (b / n), step @ step
     if squared_distance <= _RESOLUTION**2 * (mean @ mean):
         return None
-
-    scatter = cells.T @ cells
-    spread = scatter.trace() / n - squared_distance * n_first * n_second / n**2
-    scatter.flat[:: d + 1] += RIDGE * max(spread, _RESOLUTION * squared_distance)
-    inverse = np.linalg.inv(scatter)
-    direction = inverse @ difference
-    leverage = np.einsum("ij,ij->i", cells @ inverse, cells) + 1 / n
-    position = (cells @ direction - leverage * side) / (1 - leverage)
-
-    low, high = _median(position[:n_first]), _median(position[n_first:])
-    if high <= low:
-        return None
-    return Discriminant(
-        (position - low) / (high - low), direction / (high - low), -(mean @ direction + low) / (high - low)
+    scatter = first.scatter + second.scatter
+    ridge = constants.RIDGE * max(scatter.trace() / n, _RESOLUTION * squared_distance)
+    scatter += step[:, None] * (step * a * b / n)
+    ridge += _RESOLUTION * scatter.trace()
+    white, noise = whitening(scatter, ridge), np.zeros(len(step))
+    if data.steps is not None:
+        # A step is noise as far as the other features do not foretell it.
+        unexplained = 1 / (np.einsum("ij,ij->j", white, white) * (scatter.diagonal() + ridge))
+        noise = unexplained * (constants.STEP_NOISE * data.steps.sizes(n, mean, first.at_floor + second.at_floor)) ** 2
+        white = whitening(scatter, ridge + n * noise)
+    inverse = white.T @ white
+    direction = inverse @ step
+    between = direction @ step
+    leverage = (
+        np.vdot(inverse, first.scatter) / a + between * (b / n) ** 2 + 1 / n,
+        np.vdot(inverse, second.scatter) / b + between * (a / n) ** 2 + 1 / n,
     )
+    return Line(mean, direction, leverage, np.sqrt(noise @ direction**2))
+
+
+def positions(data: Cells, first: Cluster, second: Cluster, link: float) -> Positions | None:
+    """The smoothed cells on the discriminant, less the pull of each on the line. None if it separates nothing."""
+    if (line := fit_line(data, first, second)) is None:
+        return None
+    pulls = -line.leverage[0] / len(first), line.leverage[1] / len(second)
+    # A graph that mixes the two has nothing to add, as when all neighbours of a diffuse type lie in a tight one.
+    is_mixed = link > constants.MIXED_LINK * min(first.volume, second.volume)
+    points, smoothing = (data.points, 0.0) if is_mixed else (data.smoothed, constants.SMOOTHING)
+    sides = []
+    for side, cluster in enumerate((first, second)):
+        across = smoothing * link / cluster.volume  # the part of a smoothed cell that is of the other side
+        fitted = project(points, cluster.cells, line.origin, line.direction)
+        fitted -= (1 - across) * pulls[side] + across * pulls[1 - side]
+        fitted /= 1 - line.leverage[side]
+        sides.append(fitted)
+    return scaled(sides[0], sides[1], line.blur)
+
+
+def scaled(first: np.ndarray, second: np.ndarray, blur: float) -> Positions | None:
+    """Put the medians at 0 and 1. None if they are in the wrong order."""
+    low, high = _median(first), _median(second)
+    if not high > low:
+        return None
+    return Positions((first - low) / (high - low), (second - low) / (high - low), blur / (high - low))
+
+
+def project(points: np.ndarray, cells: np.ndarray, origin: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    return _project(points, cells, origin.astype(np.float32), direction.astype(np.float32))
+
+
+@vector_kernel
+def _project(points: np.ndarray, cells: np.ndarray, origin: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    position = np.empty(len(cells), np.float32)
+    for i in range(len(cells)):
+        cell, total = cells[i], np.float32(0)
+        for j in range(points.shape[1]):
+            total += (points[cell, j] - origin[j]) * direction[j]
+        position[i] = total
+    return position
 
 
 def _median(values: np.ndarray) -> float:
-    ordered = np.sort(values)  # several times faster than `np.median` at these sizes
-    return (ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+    middle = len(values) // 2
+    return float(np.partition(values, middle)[middle])  # several times faster than `np.median`

@@ -1,74 +1,86 @@
-"""P-values for the splits of a tree."""
+"""From the clusters that were found to the splits of a tree: which are made at each level, and their p-values."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ..parallel import run_tasks, serial_blas
-from ..trees.cut import splittable, with_ancestors
+from ..graph.graph import link_between
+from ..points import members
+from ..trees import cut
 from ..trees.tree import Tree
-from .boundary import LEVEL, BoundaryTest, n_tests
-from .groups import branches, numbered
-from .joining import join
-from .screen import quick_z
-
-#: Merges with this share of all cells on each side get the full test, whatever the quick look says.
-ALWAYS_TESTED = 0.02
-_MERGES_PER_TASK = 2500
+from . import constants
+from .boundary import BoundaryTest
+from .cluster import Cluster
+from .neighbourhood import Neighbourhood
 
 
-def split_pvalues(points: np.ndarray, tree: Tree, *, min_size: int, seed: int, n_jobs: int) -> np.ndarray:
-    """Each node's p-value for a boundary between its children, adjusted for the whole tree.
+class Splits(NamedTuple):
+    """Arrays over all nodes of a tree."""
 
-    It is NaN at the leaves and where a child has fewer than `min_size` cells.
+    #: The p-value for a gap between the node's children; NaN where none was tested.
+    pval: np.ndarray
+    #: At how many of the three levels the run parts the node's children: 1 between states, 3 between lineages.
+    levels: np.ndarray
+
+
+def weakest_boundaries(tree: Tree, nodes: np.ndarray, pvalues: dict[tuple[int, int], float]) -> np.ndarray:
+    """For each merge above `nodes`, the largest p-value of the pairs of them that it parts; NaN elsewhere.
+
+    Where no neighbours meet, it is that of the side whose own boundaries are surer, as the other lies further still.
     """
-    with serial_blas():
-        test = BoundaryTest(points, min_size, seed)
-        pvalues = tree_pvalues(test, tree, np.empty(0, int), n_jobs)
-        if len(found := np.flatnonzero(pvalues <= LEVEL)):
-            pvalues[_bridged(test, tree, found)] = 1
-    return pvalues
+    pval, weakest = np.full(tree.n_nodes, np.nan), np.full(tree.n_nodes, np.nan)
+    for pair, pvalue in pvalues.items():
+        ends = nodes[list(pair)]
+        merge = cut.common_ancestor(tree, *ends)
+        pval[merge], weakest[ends] = np.fmax(pval[merge], pvalue), np.fmax(weakest[ends], pvalue)
+    for merge in np.flatnonzero(cut.ancestors(tree, nodes)).tolist():
+        below = weakest[list(tree.children_of(merge))]
+        weakest[merge] = np.fmax(*below)
+        pval[merge] = np.minimum(*below) if np.isnan(pval[merge]) else pval[merge]
+    return pval
 
 
-def tree_pvalues(test: BoundaryTest, tree: Tree, undone: np.ndarray, n_jobs: int) -> np.ndarray:
-    """P-values of the merges that could be split, other than those already `undone`, and NaN elsewhere.
-
-    Each merge gets a quick look. The full test goes to the promising, the large, and those right below a split.
-    """
-    waiting = splittable(tree, test.min_size)
-    waiting[undone] = False
-    pvalues = np.where(waiting, 1.0, np.nan)
-    due = waiting.copy()
-    if tree.n_leaves == len(test.points):  # a tree over groups is tested in full
-        small = waiting.copy()
-        small[tree.n_leaves :] &= tree.size[tree.children].min(axis=1) < ALWAYS_TESTED * tree.n_leaves
-        due[small] = _promising(test.points, tree, np.flatnonzero(small), n_jobs)
-    while True:
-        for node in np.flatnonzero(due).tolist():
-            pvalues[node] = test.pvalue(*map(tree.cells, tree.children_of(node)))
-        waiting &= ~due
-        opened = with_ancestors(tree, np.r_[undone, np.flatnonzero(pvalues <= LEVEL)])
-        due = waiting & (opened[tree.parent] | (tree.parent < 0))
-        if not due.any():
-            return pvalues
+def splits_of_own_tree(test: BoundaryTest, tree: Tree, levels: list[np.ndarray]) -> Splits:
+    """`levels` hold the state, type and lineage of each cell, all of which are nodes of `tree`."""
+    data, (state, type_, _) = test.data, levels
+    above = [cut.across(tree, data.to_rows(level)) for level in levels]
+    pvals = []
+    for level, within, opened in (state, type_, above[0]), (type_, None, above[1]):
+        found, tips = Neighbourhood(test, test.clusters(level), within), tree.below(opened)
+        nodes = np.empty(len(found.clusters) + 1, int)
+        nodes[data.to_rows(level)[tree.order[tree.start[tips]]]] = tips  # outliers write to the spare last place
+        pvals.append(weakest_boundaries(tree, nodes[:-1], {pair: found.boundary(*pair).pval for pair in found.pairs()}))
+    # The search has settled which borders are gaps. States with a valley between them are joined by way of others.
+    in_type = np.where(pvals[0] <= constants.LEVEL, 1.0, pvals[0])
+    pval = np.where(above[1], pvals[1], in_type)
+    pval[~cut.splittable(tree, data.min_size)] = np.nan
+    made = [cut.with_ancestors(tree, np.flatnonzero(mask & cut.splittable(tree, data.min_size))) for mask in above]
+    return Splits(pval, np.sum(made, axis=0, dtype=np.int8))
 
 
-def _promising(points: np.ndarray, tree: Tree, nodes: np.ndarray, n_jobs: int) -> np.ndarray:
-    """Whether each merge's log-likelihood ratio, `z^2 / 2`, is half of what would outweigh its adjustment."""
-    in_order = np.argsort(tree.start[nodes], kind="stable")  # neighbours in leaf order share cached cells
-    batches = np.array_split(tree.children[nodes[in_order] - tree.n_leaves], len(nodes) // _MERGES_PER_TASK + 1)
-    tasks = ((points, tree.order, tree.start[children], tree.size[children]) for children in batches)
-    results = run_tasks(quick_z, tasks, total=len(batches), n_jobs=n_jobs, label="Testing splits", local=True)
-    z = np.empty(len(nodes))
-    z[in_order] = np.concatenate(list(results))
-    return z**2 >= np.log(n_tests(tree.size[nodes] / len(points)))
+def splits_of_given_tree(test: BoundaryTest, tree: Tree, levels: list[np.ndarray]) -> Splits:
+    """The same for a tree that was built without them. Each cluster is taken to be the node that matches it best."""
+    data = test.data
+    splittable = cut.splittable(tree, data.min_size)
+    state, type_, lineage = (cut.ancestors(tree, _best_nodes(tree, data.to_rows(one))) & splittable for one in levels)
+    pval = np.full(tree.n_nodes, np.nan)
+    for merge in np.flatnonzero(type_).tolist():
+        first, second = (np.unique(data.of_row[tree.cells(child)]) for child in tree.children_of(merge))
+        first, second = first[first >= 0], np.setdiff1d(second[second >= 0], first, assume_unique=True)
+        if len(first) and len(second):
+            link = link_between(data.graph, first, second)
+            pval[merge] = test.between(Cluster.of(data, first), Cluster.of(data, second), link).pval
+    gaps = pval <= constants.LEVEL
+    made = [cut.with_ancestors(tree, np.flatnonzero(mask)) for mask in (state | gaps, gaps, lineage & gaps)]
+    return Splits(pval, np.sum(made, axis=0, dtype=np.int8))
 
 
-def _bridged(test: BoundaryTest, tree: Tree, splits: np.ndarray) -> np.ndarray:
-    """The splits whose sides are joined again by way of other branches.
-
-    Two blocks of one cloud that touch at a corner have a real valley between them, which the other blocks fill.
-    """
-    n_cells = len(test.points)
-    cluster = numbered(join(test, branches(tree, tree.root, splits, test.min_size)).clusters, n_cells)[tree.order] + 1
-    sides = tree.children[splits - tree.n_leaves]
-    main = np.array([np.bincount(cluster[tree.span(side)]).argmax() for side in sides.ravel()]).reshape(-1, 2)
-    return splits[main[:, 0] == main[:, 1]]
+def _best_nodes(tree: Tree, group: np.ndarray) -> np.ndarray:
+    """For each group of cells, the node with the highest F1 score."""
+    nodes = []
+    for places in members(group[tree.order]):
+        near = np.flatnonzero((tree.size >= len(places) // 3) & (tree.size <= 3 * len(places)))
+        near = np.r_[near, tree.root]
+        shared = places.searchsorted(tree.start[near] + tree.size[near]) - places.searchsorted(tree.start[near])
+        nodes.append(near[(shared / (tree.size[near] + len(places))).argmax()])
+    return np.array(nodes, int)

@@ -1,58 +1,108 @@
-"""Evidence for a valley in the density of cells along a line."""
+"""The density of cells along a discriminant, and the evidence for a valley in it."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import kernel
+from . import constants
+from .discriminant import Positions
 
-#: Bins from the centre of one side to the centre of the other.
-STEPS = 12
-#: One bin lies on each centre, and one more beyond it.
-N_BINS = STEPS + 3
-NARROWEST = 2
-#: Runs of bins that are tried as the valley: all that lie strictly between the two centres.
-N_WINDOWS = (STEPS - NARROWEST) * (STEPS - NARROWEST + 1) // 2
+#: Bins from one median to the other, and beyond each.
+STEPS, MARGIN = 16, 4
+#: Points of the density curve in a bin, and the curve's bandwidth.
+FINE, BANDWIDTH = 3, 0.08
+_GRID = (np.arange(2 * STEPS * FINE) + 0.5) / (STEPS * FINE) - 0.5
+_SQUARED_STEPS = (_GRID[:, None] - _GRID) ** 2
+_KERNEL = np.exp(-0.5 * _SQUARED_STEPS / BANDWIDTH**2).astype(np.float32).astype(float)
+
+
+class Valley(NamedTuple):
+    """The thinnest place between the two medians."""
+
+    place: float
+    #: The density there, as a share of the lower of the peaks on either side: 0 is an empty gap, and 1 no dip at all.
+    density: float
+    #: The z-score for a stretch that holds fewer cells than each side does.
+    dip: float
+    #: The z-score for a stretch that holds fewer cells than the flank of one bell-shaped population would.
+    shoulder: float
+
+
+def find_valley(positions: Positions) -> Valley:
+    counts = np.zeros(len(_GRID))
+    _count(positions.first, counts)
+    _count(positions.second, counts)
+    if positions.blur > 0:
+        spread = np.exp(-0.5 * _SQUARED_STEPS / positions.blur**2)
+        counts = spread @ counts / spread[len(spread) // 2].sum()
+    lowest, density = _lowest(_KERNEL @ counts)
+    return Valley(_GRID[lowest], density, *_z_scores(counts, constants.SHOULDER_DENSITY))
 
 
 @kernel
-def valley_z(position: np.ndarray, n_first: int, weight_ratio: float, max_depth: float, max_dip: float) -> float:
-    """The largest z-score for a window that holds fewer cells than a log-concave density would put there.
+def _count(position: np.ndarray, counts: np.ndarray) -> None:
+    """Share each cell between the two nearest grid points, so that nothing jumps when a cell moves a little."""
+    for value in position:
+        place = (value + 0.5) * (STEPS * FINE) - 0.5
+        if 0 <= place < len(counts) - 1:
+            low = int(place)
+            counts[low] += low + 1 - place
+            counts[low + 1] += place - low
 
-    `position` is 0 at the centre of the first `n_first` cells and 1 at the centre of the rest. Each of the first
-    stands for `weight_ratio` times as many cells as each of the rest. A window's flanks are all bins on either side
-    of it. It counts only if its density is below `max_depth` times their geometric interpolation, and below `max_dip`
-    times the lower of them.
-    """
-    # Running totals, where a cell of the more thinly sampled side has a mass of 1.
-    count, mass = np.zeros(N_BINS + 1), np.zeros(N_BINS + 1)
-    for cell in range(len(position)):
-        place = position[cell] * STEPS + 1.5
-        if 0 <= place < N_BINS:
-            weight = weight_ratio if cell < n_first else 1 / weight_ratio
-            count[int(place) + 1] += 1
-            mass[int(place) + 1] += weight if weight < 1 else 1.0
-    for edge in range(N_BINS):
-        count[edge + 1] += count[edge]
-        mass[edge + 1] += mass[edge]
 
-    best = 0.0
-    for low in range(2, N_BINS - 2):
-        for high in range(low + NARROWEST, N_BINS - 1):
-            n_left, n_right = count[low], count[N_BINS] - count[high]
-            if n_left == 0 or n_right == 0:
-                continue
-            width, seen = high - low, mass[high] - mass[low]
-            left, right = mass[low] / low, (mass[N_BINS] - mass[high]) / (N_BINS - high)
-            pull = (N_BINS - low) / (N_BINS + width)  # of the left flank: more, the nearer its middle is
-            expected = width * right * math.exp(pull * math.log(left / right))
-            if seen >= max_depth * expected or seen >= max_dip * width * min(left, right):
-                continue
-            seen = seen + 0.5 if seen + 0.5 < expected else expected  # continuity correction
-            # `expected` is as precise as a Poisson count of this size, so compare the two as a binomial.
-            reference = 1 / (pull * pull / n_left + (1 - pull) * (1 - pull) / n_right)
-            pooled = (reference + seen) / (reference + expected)
-            log_ratio = seen * math.log(seen / (expected * pooled)) - reference * math.log(pooled)
-            if log_ratio > best:
-                best = log_ratio
-    return math.sqrt(2 * best)
+@kernel
+def _lowest(density: np.ndarray) -> tuple[int, float]:
+    n = len(density)
+    peak_after = density.copy()
+    for i in range(n - 2, -1, -1):
+        peak_after[i] = max(density[i], peak_after[i + 1])
+    lowest, least, peak_before = n // 2, 1.0, 0.0
+    for i in range(3 * n // 4):
+        peak_before = max(peak_before, density[i])
+        if i >= n // 4 and density[i] < least * min(peak_before, peak_after[i]):
+            lowest, least = i, density[i] / min(peak_before, peak_after[i])
+    return lowest, least
+
+
+@kernel
+def _deficit(seen: float, width: float, flank: float, flank_width: float) -> float:
+    """The log-likelihood ratio for a lower density in a window than in its flank."""
+    if seen * flank_width >= flank * width:
+        return 0.0
+    rate = (seen + flank) / (width + flank_width)
+    return flank * math.log(flank / (flank_width * rate)) + (seen * math.log(seen / (width * rate)) if seen > 0 else 0)
+
+
+@kernel
+def _z_scores(counts: np.ndarray, shoulder_density: float) -> tuple[float, float]:
+    """Try every window of two bins or more between the medians."""
+    below = np.zeros(STEPS + 2 * MARGIN + 1)
+    for edge in range(1, len(below)):
+        below[edge] = below[edge - 1]
+        for point in range(FINE):
+            below[edge] += counts[(STEPS // 2 - MARGIN + edge - 1) * FINE + point]
+    first, second = MARGIN, MARGIN + STEPS
+    dip = shoulder = 0.0
+    for low in range(first + 1, second - 2):
+        for high in range(low + 2, second):
+            seen, width = max(below[high] - below[low], 0.0), float(high - low)
+            left = right = 0.0
+            for reach in range(1, MARGIN + 1):  # flanks around each median, for narrow peaks and for broad ones
+                start, stop = first - reach, min(first + reach, low)
+                left = max(left, _deficit(seen, width, below[stop] - below[start], float(stop - start)))
+                start, stop = max(second - reach, high), second + reach
+                right = max(right, _deficit(seen, width, below[stop] - below[start], float(stop - start)))
+            dip = max(dip, min(left, right))
+
+            # A log-concave density is nowhere below the geometric interpolation of its two flanks.
+            start, stop = first - MARGIN // 2, second + MARGIN // 2
+            n_left, n_right = below[low] - below[start], below[stop] - below[high]
+            if n_left > 0 and n_right > 0:
+                pull = (stop - low) / (stop - start + width)  # of the left flank: more, the nearer its middle is
+                expected = (n_left / (low - start)) ** pull * (n_right / (stop - high)) ** (1 - pull)
+                precision = 1 / (pull * pull / n_left + (1 - pull) * (1 - pull) / n_right)  # as a Poisson count
+                if seen < shoulder_density * expected * width:
+                    shoulder = max(shoulder, _deficit(seen + 0.5, width, precision, precision / expected))
+    return math.sqrt(2 * dip), math.sqrt(2 * shoulder)

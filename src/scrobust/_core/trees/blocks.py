@@ -17,7 +17,13 @@ _CHUNK = 16_384
 
 
 def blockwise(
-    link: Callable[[np.ndarray, np.ndarray], np.ndarray], points: np.ndarray, *, seed: int, n_jobs: int
+    link: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    points: np.ndarray,
+    sizes: np.ndarray | None = None,
+    *,
+    seed: int,
+    n_jobs: int,
+    block_size: int | None = None,
 ) -> np.ndarray:
     """Approximate the linkage matrix that `link(centres, sizes)` would give on all points.
 
@@ -26,10 +32,10 @@ def blockwise(
     than the merges kept, so they wait for a later level, where they meet.
     """
     n = len(points)
-    centres, sizes, nodes = points, np.ones(n), np.arange(n)
+    centres, sizes, nodes = points, np.ones(n) if sizes is None else sizes, np.arange(n)
     children, heights = [], []
     while len(nodes) > 1:
-        blocks = compact_blocks(centres, BLOCK_SIZE, seed=seed)
+        blocks = compact_blocks(centres, block_size or BLOCK_SIZE, seed=seed)
         tasks = ((centres[block], sizes[block]) for block in blocks)
         linkages = list(run_tasks(link, tasks, total=len(blocks), n_jobs=n_jobs, label="Building the tree"))
         keep = len(nodes) - (len(nodes) // _SHRINK if len(blocks) > 1 else 1)

@@ -17,6 +17,13 @@ class Partition(NamedTuple):
     of_leaf: np.ndarray
     #: Whether each leaf lies outside its cluster's node, in a branch too small to be a cluster.
     stray: np.ndarray
+    #: At the fine level of an audit, the cluster of each smaller part of a split group.
+    of_part: np.ndarray = np.empty(0, np.int32)
+
+    def of_cells(self, leaf: np.ndarray, part: np.ndarray | None = None) -> np.ndarray:
+        """The cluster of cells with these leaves and parts; -1 for leaf -1."""
+        cluster = np.r_[self.of_leaf, np.int32(-1)][leaf]
+        return cluster if part is None or not len(self.of_part) else np.where(part >= 0, self.of_part[part], cluster)
 
 
 def splittable(tree: Tree, min_size: int) -> np.ndarray:
@@ -28,8 +35,7 @@ def with_ancestors(tree: Tree, merges: np.ndarray) -> np.ndarray:
     """Mask of `merges` and every node above them: a split is made when one below it is."""
     borders = np.zeros(tree.size[tree.root] + 1, int)
     borders[tree.start[tree.children[merges - tree.n_leaves, 1]]] = 1
-    borders = borders.cumsum()
-    return borders[tree.start + tree.size - 1] > borders[tree.start]
+    return _holds_border(tree, borders)
 
 
 def ancestors(tree: Tree, nodes: np.ndarray) -> np.ndarray:
@@ -38,19 +44,35 @@ def ancestors(tree: Tree, nodes: np.ndarray) -> np.ndarray:
     return with_ancestors(tree, parents[parents >= 0])
 
 
-def supported(tree: Tree, pval_split: np.ndarray, alpha: float, min_size: int) -> np.ndarray:
-    return with_ancestors(tree, np.flatnonzero((pval_split <= alpha) & splittable(tree, min_size)))
+def across(tree: Tree, group_of_leaf: np.ndarray) -> np.ndarray:
+    """Mask of the merges that hold leaves of more than one group."""
+    in_order = np.argsort(tree.start[: tree.n_leaves])
+    borders = np.zeros(tree.size[tree.root] + 1, int)
+    borders[tree.start[in_order[1:]]] = np.diff(group_of_leaf[in_order]) != 0
+    return _holds_border(tree, borders)
 
 
-def by_count(tree: Tree, n_clusters: int, support: np.ndarray, min_size: int) -> np.ndarray:
-    """Open supported splits from the top of the tree down, and only then the others."""
+def _holds_border(tree: Tree, borders: np.ndarray) -> np.ndarray:
+    """`borders` is 1 at each place in the leaf order that begins a cluster."""
+    borders = borders.cumsum()
+    return borders[tree.start + tree.size - 1] > borders[tree.start]
+
+
+def common_ancestor(tree: Tree, first: int, second: int) -> int:
+    while first != second:  # a parent's id is above its children's
+        first, second = tree.parent[min(first, second)], max(first, second)
+    return int(first)
+
+
+def by_count(tree: Tree, n_clusters: int, rank: np.ndarray, min_size: int) -> np.ndarray:
+    """Open the splits of the highest `rank` first, each rank from the top of the tree down."""
     merges = np.flatnonzero(splittable(tree, min_size))[::-1]
     if n_clusters > len(merges) + 1:
         raise ValueError(
             f"`n_clusters` is {n_clusters}, but the tree holds at most {len(merges) + 1} clusters of {min_size} cells "
             "or more. Ask for fewer, or run `tl.robustness` with a smaller `min_size`."
         )
-    return with_ancestors(tree, merges[np.argsort(~support[merges], kind="stable")][: n_clusters - 1])
+    return with_ancestors(tree, merges[np.argsort(-rank[merges], kind="stable")][: n_clusters - 1])
 
 
 def by_score(tree: Tree, sigma: np.ndarray, min_sigma: float, min_size: int) -> np.ndarray:
@@ -97,6 +119,19 @@ def partition(
     if stray.any():
         of_leaf[stray] = _nearest_clusters(of_leaf, len(nodes), *read_points())
 
+    return _largest_first(tree, nodes, of_leaf, stray)
+
+
+def coarsened(tree: Tree, opened: np.ndarray, finer: Partition) -> Partition:
+    """The clusters under `opened`, as unions of the `finer` ones, whose strays go with them."""
+    tips = tree.below(opened)
+    used, of_finer = np.unique(tree.locate(finer.nodes, tips), return_inverse=True)
+    of_leaf = of_finer[finer.of_leaf]
+    tip_of_leaf = np.repeat(np.arange(len(tips)), tree.size[tips])[tree.start[: tree.n_leaves]]
+    return _largest_first(tree, tips[used], of_leaf, tip_of_leaf != used[of_leaf])
+
+
+def _largest_first(tree: Tree, nodes: np.ndarray, of_leaf: np.ndarray, stray: np.ndarray) -> Partition:
     sizes = np.bincount(of_leaf, tree.size[: tree.n_leaves])
     first_leaf = np.full(len(nodes), tree.n_leaves)
     np.minimum.at(first_leaf, of_leaf, np.arange(tree.n_leaves))
@@ -116,9 +151,14 @@ def _nearest_clusters(of_leaf: np.ndarray, n_clusters: int, points: np.ndarray, 
 
 
 def linkage_over(tree: Tree, nodes: np.ndarray) -> np.ndarray:
-    """The linkage matrix whose leaves are `nodes`, disjoint and in the order given."""
-    stands_for = {node: index for index, node in enumerate(nodes.tolist())}
+    """The linkage matrix whose leaves are `nodes`, in the order given. They are disjoint, or else the same."""
+    stands_for: dict[int, int] = {}
     children, heights = [], []
+    for index, node in enumerate(nodes.tolist()):
+        if node in stands_for:
+            children.append([stands_for[node], index])
+            heights.append(tree.height[node])
+        stands_for[node] = len(nodes) + len(children) - 1 if node in stands_for else index
     for node in np.flatnonzero(ancestors(tree, nodes)).tolist():
         below = [stands_for[child] for child in tree.children_of(node) if child in stands_for]
         if len(below) == 2:

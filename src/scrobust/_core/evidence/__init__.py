@@ -1,0 +1,1 @@
+"""What is reported beside the labels: stability, confidence, boundaries and replication across samples."""

@@ -1,0 +1,32 @@
+"""How likely each cluster is to be a whole type, and not a piece of one."""
+
+import numpy as np
+from scipy.special import expit
+
+from ..labels.neighbourhood import Neighbourhood
+from ..labels.search import Search
+from ..points import cross_counts, nearest_other
+
+#: The logistic model over `features`. `benchmarks/stability.py` fits it to published labels.
+WEIGHTS, INTERCEPT = np.array([2.2, 2.2, 0.7, -0.2]), -2.6
+_LEAST_LEAK = 0.003
+_DISTANCE_RANGE = 1e-3, 10
+
+
+def stability(search: Search, found: Neighbourhood) -> np.ndarray:
+    """From 0 to 1 for each cluster."""
+    return expit(features(search, found) @ WEIGHTS + INTERCEPT)
+
+
+def features(search: Search, found: Neighbourhood) -> np.ndarray:
+    """For each cluster: how much of its type and of its community it holds, how far it lies, and how much it leaks."""
+    cluster, clusters = found.of_cell(), list(found.clusters.values())
+    held = []
+    for whole in search.type, search.test.community_of_cell:
+        counts = cross_counts(cluster, whole)
+        held.append(counts.max(axis=1).toarray().ravel() / np.bincount(whole)[counts.argmax(axis=1).ravel()])
+    centres = np.array([one.mean for one in clusters])
+    nearest = nearest_other(centres)
+    distance = np.where(nearest < 0, 1, np.square(centres - centres[nearest]).sum(axis=1) / (search.data.variance or 1))
+    leak = np.array([sum(found.links[node].values()) / one.volume for node, one in found.clusters.items()])
+    return np.column_stack([*held, np.log(distance.clip(*_DISTANCE_RANGE)), np.log(leak + _LEAST_LEAK)])

@@ -1,0 +1,1 @@
+"""The nearest-neighbour graph of the cells, and its communities."""

@@ -1,0 +1,119 @@
+"""The cells as the label rule sees them: each counted once, linked to its neighbours, and smoothed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from ..graph import graph
+from ..graph.neighbours import BLOCK_SIZE, nearest_neighbours
+from ..settings import Settings
+from ..trees.blocks import compact_blocks
+from . import constants
+from .steps import Steps
+
+_SAMPLE = 2000  # cells that a summary of the whole data is taken from
+_ROUNDING = 1e-3  # of the data's radius
+_TOLERATED_COPIES = 0.02  # above this share, the neighbours are searched again without them
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The cells that count as evidence, in an order that keeps neighbours close in memory."""
+
+    #: For each row of the input, the cell that stands for it: itself or its original. -1 for far outliers.
+    of_row: np.ndarray
+    points: np.ndarray
+    graph: graph.Graph
+    smoothed: np.ndarray
+    variance: float
+    #: None if the values are continuous.
+    steps: Steps | None
+    min_size: int
+    #: A random number for each cell. Their sum tells one set of cells from another.
+    tags: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @classmethod
+    def of(cls, points: np.ndarray, settings: Settings) -> Self:
+        """`points` come from `leading_components`."""
+        rows, kept, index, squared = _with_neighbours(points, settings)
+        stand_in = _stand_ins(kept, index, squared, settings.min_size)
+        counted = stand_in == np.arange(len(kept))
+        of_row = np.empty(len(kept), np.int32)
+        of_row[rows] = renumbered = np.r_[counted.cumsum(dtype=np.int32) - 1, np.int32(-1)][stand_in]
+        if counted.mean() < 1 - _TOLERATED_COPIES:
+            rows, kept, index, _ = _with_neighbours(kept[counted], settings)
+            of_row = np.r_[np.argsort(rows), -1][of_row]
+        elif not counted.all():
+            kept, index = kept[counted], renumbered[index[counted]]
+            index = np.where(index < 0, np.arange(len(kept), dtype=np.int32)[:, None], index)
+        links, sample = graph.from_neighbours(index), _sample(kept)
+        smoothed = graph.smooth(links, kept, constants.SMOOTHING)
+        variance = sample.var(axis=0, dtype=float).sum()
+        tags = np.random.default_rng(0).integers(2**32, size=len(kept), dtype=np.uint32)
+        return cls(of_row, kept, links, smoothed, variance, Steps.of(sample), settings.min_size, tags)
+
+    @cached_property
+    def volume(self) -> float:
+        """The weight of all edges."""
+        return float(self.graph.volume.sum())
+
+    def to_rows(self, group: np.ndarray) -> np.ndarray:
+        """A group for each row of the input, from one for each cell; -1 for outliers."""
+        return np.r_[group, -1][self.of_row]
+
+    def from_rows(self, group: np.ndarray) -> np.ndarray:
+        """A group for each cell, from one for each row of the input."""
+        of_cell = np.empty(len(self) + 1, group.dtype)
+        of_cell[self.of_row] = group
+        return of_cell[:-1]
+
+
+def leading_components(points: np.ndarray, seed: int) -> np.ndarray:
+    """The points in float32 or, if they are wide, their leading principal components."""
+    points = np.ascontiguousarray(points, np.float32)
+    if points.shape[1] <= constants.MAX_FEATURES:
+        return points
+    from sklearn.utils.extmath import randomized_svd
+
+    centred = points - points.mean(axis=0)
+    axes = randomized_svd(centred, min(constants.N_COMPONENTS, len(points)), n_iter=4, random_state=seed % 2**32)[2]
+    return centred @ axes.T
+
+
+def _sample(points: np.ndarray) -> np.ndarray:
+    return points[:: len(points) // _SAMPLE + 1]
+
+
+def _with_neighbours(points: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The rows in order of blocks, their points, and in that order their neighbours and squared distances."""
+    blocks = compact_blocks(points, BLOCK_SIZE, seed=settings.seed)
+    rows = np.concatenate(blocks)
+    points, k = points.take(rows, axis=0), max(1, min(constants.NEIGHBOURS, len(rows) - 1))
+    return rows, points, *nearest_neighbours(points, np.array([len(block) for block in blocks]), k, settings.n_jobs)
+
+
+def _stand_ins(points: np.ndarray, index: np.ndarray, squared: np.ndarray, min_size: int) -> np.ndarray:
+    """For each cell, the first of its copies, which is mostly itself, and -1 for a far outlier."""
+    n, sample = len(points), _sample(points)
+    squared_radius = np.quantile(np.square(sample - np.median(sample, axis=0)).sum(axis=1), 0.9)
+    reach = np.nan_to_num(squared[:, -1:], posinf=0)
+    # With more copies than neighbours, nothing in the list is far, and the data's radius has to judge.
+    limit = np.where(reach <= _ROUNDING**2 * squared_radius, reach, constants.COPY_DISTANCE**2 * reach)
+    stand_in = np.arange(n)
+    if len(near := np.flatnonzero(squared[:, 0] <= limit[:, 0])):
+        cell, rank = np.nonzero(squared[near] <= limit[near])
+        pairs = csr_array((np.ones(len(cell), bool), (near[cell], index[near[cell], rank])), shape=(n, n))
+        kind = connected_components(pairs, directed=False)[1]
+        _, original, copies = np.unique(kind, return_index=True, return_counts=True)
+        population = np.clip(constants.POPULATION_SHARE * n, min_size + 1, constants.POPULATION_COPIES)
+        stand_in = np.where(copies[kind] < population, original[kind], stand_in)
+    to_company = squared[:, np.clip(min_size - 2, 0, index.shape[1] - 1)]
+    is_outlier = (to_company > constants.OUTLIER_DISTANCE**2 * squared_radius) & (squared_radius > 0)
+    return np.where(is_outlier[stand_in], -1, stand_in)

@@ -1,0 +1,51 @@
+"""Every number that shapes the labels. `docs/labels.md` gives the reason for each, and what it is worth."""
+
+# The cells
+
+#: Data with more features than the first are reduced to the second number of principal components.
+MAX_FEATURES, N_COMPONENTS = 100, 50
+NEIGHBOURS = 15
+#: A neighbour this much nearer than the farthest one is a copy of the cell.
+COPY_DISTANCE = 0.05
+#: Copies are a population of their own from this number on or, in small data, from that share of all cells.
+POPULATION_COPIES, POPULATION_SHARE = 50, 0.05
+#: A cell is an outlier if its neighbours are this many times as far from it as most cells are from the centre.
+OUTLIER_DISTANCE = 3
+
+# The neighbour graph
+
+#: The resolutions of the pieces that the search starts from, and of the communities that count as evidence.
+PIECE_RESOLUTION, COMMUNITY_RESOLUTION = 2.0, 0.3
+#: Clusters are neighbours if their link has this share of the weight of either's strongest.
+NEIGHBOUR_LINK = 0.25
+#: The share of the smaller side's edges that lead to the other side: below the first, the graph parts the two
+#: sides; above the second, it mixes them and has nothing to add.
+THIN_LINK, MIXED_LINK = 0.09, 0.35
+
+# The boundary test
+
+#: The p-value at which a boundary shapes the tree: the default `alpha`.
+LEVEL = 0.05
+#: A valley's p-value is multiplied by this, for the places and cuts that were tried.
+N_TESTS = 400
+#: The ridge, as a number of cells for each feature that are added with spherical spread.
+RIDGE = 3
+#: How far a cell is moved toward the mean of its neighbours.
+SMOOTHING = 0.5
+#: The standard deviation of a measurement, as a share of its step.
+STEP_NOISE = 0.5
+#: Inside one community, a valley may keep this share of the density if it parts little of the data, and that share
+#: if it parts much. In between it may keep `DENSITY_PER_WEIGHT` times the weight of the split.
+CLEAR_DENSITY, MAX_DENSITY, DENSITY_PER_WEIGHT = 0.1, 0.7, 2.5
+#: A shoulder may keep this share of the density that the flank of one bell-shaped population would have.
+SHOULDER_DENSITY = 0.8
+
+# The levels
+
+#: States lie this many standard deviations apart. The halves of one Gaussian cloud lie 2.7 apart.
+STATE_SEPARATION = 3.1
+#: Types are one lineage if their mean squared distance is below this many times the variance between all types.
+LINEAGE_DISTANCE = 1.4
+#: Doublets are at most this share of their smaller parent, and lie within that share of the parents' distance of the
+#: line between them.
+DOUBLET_SHARE, DOUBLET_OFFSET = 1 / 3, 0.15

@@ -1,0 +1,118 @@
+"""Clusters with the links between them: which are neighbours, merging those, and moving cells between them."""
+
+import heapq
+from collections.abc import Callable
+
+import numpy as np
+
+from ..graph.graph import of_groups
+from . import constants
+from .boundary import Boundary, BoundaryTest
+from .cluster import Cluster, numbered
+
+Pair = tuple[int, int]
+
+
+class Neighbourhood:
+    """Clusters by number, and the weight of the graph's edges between them. A pair has its lower number first."""
+
+    def __init__(self, test: BoundaryTest, clusters: list[Cluster], within: np.ndarray | None = None) -> None:
+        """With `within`, a group for each cell, only clusters in the same group can be neighbours."""
+        self.test, self.clusters = test, dict(enumerate(clusters))
+        self._next = m = len(clusters)
+        # Merges add at most `m` numbers. A number that is no cluster now is in group -1.
+        self._group = np.array([0 if within is None else within[cluster.cells[0]] for cluster in clusters] + [-1] * m)
+        self._centres = np.array([cluster.mean for cluster in clusters] * 2)
+        self._norms = np.einsum("ij,ij->i", self._centres, self._centres)
+        self._pairs_of: dict[int, set[Pair]] = {}
+        self.links: dict[int, dict[int, float]] = {node: {} for node in range(m)}
+        graph = of_groups(test.data.graph, numbered(clusters, len(test.data)))
+        kept = self._group[graph.sources()] == self._group[graph.other]
+        edges = (part[kept].tolist() for part in (graph.sources(), graph.other, graph.weight))
+        for node, other, weight in zip(*edges, strict=True):
+            self.links[node][other] = weight
+
+    def of_cell(self) -> np.ndarray:
+        """The cluster of each cell, numbered without gaps."""
+        return numbered(list(self.clusters.values()), len(self.test.data))
+
+    def boundary(self, first: int, second: int) -> Boundary:
+        return self.test.between(self.clusters[first], self.clusters[second], self.links[first].get(second, 0.0))
+
+    def enrichment(self, first: int, second: int) -> float:
+        """The link between the two, over what their sizes would give by chance. Above a resolution, they are one."""
+        chance = self.clusters[first].volume * self.clusters[second].volume / self.test.data.volume
+        return self.links[first].get(second, 0.0) / chance
+
+    def pairs(self) -> list[Pair]:
+        return sorted({pair for node in self.clusters for pair in self.pairs_of(node)})
+
+    def pairs_of(self, node: int) -> set[Pair]:
+        """The node with its closest and its most strongly linked clusters; if it has no link, with the nearest."""
+        if node in self._pairs_of and all(self._group[sum(pair) - node] >= 0 for pair in self._pairs_of[node]):
+            return self._pairs_of[node]
+        if links := self.links[node]:
+            least = constants.NEIGHBOUR_LINK * max(links.values())
+            partners = [other for other, link in links.items() if link >= least]
+            partners.append(min(links, key=lambda other: self._remoteness(node, other)))
+        else:
+            distance = np.where(self._group == self._group[node], self._norms, np.inf)
+            distance[node] = np.inf
+            distance -= 2 * (self._centres @ self._centres[node])
+            partners = [int(distance.argmin())] if np.isfinite(distance.min()) else []
+        self._pairs_of[node] = {(min(node, other), max(node, other)) for other in partners}
+        return self._pairs_of[node]
+
+    def merge(self, are_parted: Callable[["Neighbourhood", int, int], bool]) -> None:
+        """Merge neighbours, closest first, until each cluster is parted from all of its neighbours."""
+        seen: set[Pair] = set()
+        queue: list[tuple[tuple[bool, float], Pair]] = []
+
+        def enqueue(node: int) -> None:
+            for pair in self.pairs_of(node) - seen:
+                heapq.heappush(queue, (self._remoteness(*pair), pair))
+                seen.add(pair)
+
+        while True:
+            self._pairs_of.clear()
+            for node in self.clusters:
+                enqueue(node)
+            if not queue:
+                return
+            while queue:
+                pair = heapq.heappop(queue)[1]
+                changed = [node for node in pair if node in self.clusters]
+                if len(changed) == 2:
+                    changed = [] if are_parted(self, *pair) else [self._join(*pair)]
+                for node in changed:
+                    enqueue(node)
+
+    def reassigned(self) -> np.ndarray:
+        """The cluster of each cell, once it has crossed the border that it lies furthest beyond."""
+        before, place = self.of_cell(), {node: index for index, node in enumerate(self.clusters)}
+        after, furthest = before.copy(), np.zeros(len(before), np.float32)
+        for first, second in self.pairs():
+            boundary = self.boundary(first, second)
+            further = boundary.overshoot > furthest[boundary.crossing]
+            cells = boundary.crossing[further]
+            after[cells], furthest[cells] = place[first] + place[second] - before[cells], boundary.overshoot[further]
+        return after
+
+    def _remoteness(self, first: int, second: int) -> tuple[bool, float]:
+        community = self.test.community
+        return community(self.clusters[first]) != community(self.clusters[second]), -self.enrichment(first, second)
+
+    def _join(self, first: int, second: int) -> int:
+        node, self._next = self._next, self._next + 1
+        self.clusters[node] = cluster = self.clusters.pop(first) + self.clusters.pop(second)
+        self._centres[node], self._norms[node] = cluster.mean, cluster.mean @ cluster.mean
+        self._group[node], self._group[[first, second]] = self._group[first], -1
+        links: dict[int, float] = {}
+        for old in first, second:
+            for other, link in self.links.pop(old).items():
+                if other in self.clusters:
+                    del self.links[other][old]
+                    links[other] = self.links[other][node] = links.get(other, 0.0) + link
+                    self._pairs_of.pop(other, None)
+        self.links[node] = links
+        return node

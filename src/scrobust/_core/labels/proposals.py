@@ -1,0 +1,84 @@
+"""Ways to cut a cluster in two, for the boundaries that the neighbour graph does not see."""
+
+import numpy as np
+from scipy.linalg.lapack import ssyevx
+
+from ..graph.graph import link_between
+from ..jit import vector_kernel
+from . import constants
+from .cells import Cells
+from .cluster import Cluster
+from .discriminant import Positions, project, whitening
+from .valley import find_valley
+
+_SAMPLE = 2000
+_AXES = 3
+_STEPS = 4
+_PROMISING_Z = 2.0  # about half of what the full test asks
+
+
+def proposed_cuts(data: Cells, cluster: Cluster) -> list[tuple[Cluster, Cluster, float]]:
+    """Cuts across the cluster's longest axes, each turned to its discriminant: two sides and the link between them."""
+    if len(cluster) < 2 * data.min_size or not cluster.scatter.trace() > 0:
+        return []
+    centred = data.points.take(cluster.cells[:: len(cluster) // _SAMPLE + 1], axis=0)
+    centred -= cluster.mean.astype(np.float32)
+    n, d = centred.shape
+    scatter = cluster.scatter * (n / len(cluster))
+    white = whitening(scatter, constants.RIDGE * scatter.trace() / n).astype(np.float32)
+    whitened = centred @ white.T
+    leverage = np.minimum(np.einsum("ij,ij->i", whitened, whitened) + np.float32(1 / n), np.float32(0.99))
+    axes = ssyevx((scatter / scatter.trace()).astype(np.float32), range="I", il=max(1, d + 1 - _AXES), iu=d)[1]
+
+    cuts = []
+    for along in axes.T @ centred.T:
+        side = along > _best_threshold(np.sort(along), data.min_size)
+        for _ in range(_STEPS):
+            if not data.min_size <= np.count_nonzero(side) <= n - data.min_size:
+                break
+            direction, position = _refit(whitened, leverage, side)
+            first, second = np.sort(position[~side]), np.sort(position[side])
+            low, high = first[len(first) // 2], second[len(second) // 2]
+            if not high > low:
+                break
+            side = position > (middle := (low + high) / 2)
+        else:
+            valley = find_valley(Positions((first - low) / (high - low), (second - low) / (high - low), 0.0))
+            if n < len(cluster):
+                side = project(data.points, cluster.cells, cluster.mean, direction @ white) > middle
+            sides = cluster.cells[~side], cluster.cells[side]
+            if valley.dip >= _PROMISING_Z and min(map(len, sides)) >= data.min_size:
+                cuts.append((Cluster.of(data, sides[0]), Cluster.of(data, sides[1]), link_between(data.graph, *sides)))
+    return cuts
+
+
+@vector_kernel
+def _best_threshold(ordered: np.ndarray, min_size: int) -> float:
+    """Where to cut sorted, centred values so that the two sides' means explain most."""
+    n, total, best, threshold = len(ordered), 0.0, -1.0, 0.0
+    for below in range(1, n - min_size + 1):
+        total += ordered[below - 1]
+        if below >= min_size and total * total / (below * (n - below)) > best:
+            best, threshold = total * total / (below * (n - below)), ordered[below - 1]
+    return threshold
+
+
+@vector_kernel
+def _refit(whitened: np.ndarray, leverage: np.ndarray, side: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The discriminant of the two sides, and each cell's position on the one fitted without it."""
+    n, d = whitened.shape
+    n_second = 0
+    for i in range(n):
+        n_second += side[i]
+    low, high = np.float32(-1 / (n - n_second)), np.float32(1 / n_second)
+    direction, position = np.zeros(d, np.float32), np.empty(n, np.float32)
+    for i in range(n):
+        target = high if side[i] else low
+        for j in range(d):
+            direction[j] += target * whitened[i, j]
+    for i in range(n):
+        fitted = np.float32(0)
+        for j in range(d):
+            fitted += whitened[i, j] * direction[j]
+        position[i] = (fitted - leverage[i] * (high if side[i] else low)) / (1 - leverage[i])
+    return direction, position

@@ -1,0 +1,36 @@
+"""Gaps that come from how a feature is measured: between zero and one count, by dropout, or by rounding."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+#: A feature has steps if this share of the cells tie with another, and a floor if this share is at its lowest value.
+_TIED, _AT_FLOOR = 0.5, 0.01
+
+
+class Steps(NamedTuple):
+    """For each feature, the value that stands for "not detected" and the distance between recorded values."""
+
+    #: NaN where there is none.
+    floor: np.ndarray
+    #: 0 where values are continuous.
+    spacing: np.ndarray
+
+    @classmethod
+    def of(cls, sample: np.ndarray) -> Self | None:
+        """None if no feature has either."""
+        ordered = np.sort(sample.T)
+        jumps, ties = np.diff(ordered), max(2, _AT_FLOOR * len(sample))
+        # Some scales, such as qPCR cycles, count downward.
+        low, high = ((ordered == ordered[:, [end]]).sum(axis=1) for end in (0, -1))
+        floor = np.where(np.maximum(low, high) > ties, np.where(low >= high, ordered[:, 0], ordered[:, -1]), np.nan)
+        spacing = np.zeros(len(floor))
+        for feature in np.flatnonzero((jumps == 0).sum(axis=1) > _TIED * len(sample)):
+            if len(steps := jumps[feature][jumps[feature] > 0]):
+                spacing[feature] = np.median(steps)
+        return cls(floor, spacing) if spacing.any() or not np.isnan(floor).all() else None
+
+    def sizes(self, n_cells: int, mean: np.ndarray, at_floor: np.ndarray) -> np.ndarray:
+        """Each feature's step among some cells: the spacing or, if more, the rise from the floor to the others."""
+        rise = np.abs(mean - self.floor) * n_cells / np.maximum(n_cells - at_floor, 1)
+        return np.maximum(self.spacing, np.where(at_floor > 2, rise, 0))
