@@ -1,0 +1,196 @@
+"""`pl.boundary`."""
+
+import math
+from collections.abc import Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch
+
+from .._arguments import check_count
+from .._core.evidence.profile import Profile
+from .._core.evidence.samples import HOLDS_Z
+from .._core.labels.levels import LevelName
+from .._core.labels.valley import find_valley
+from .._input.markers import Genes, choose_genes
+from .._input.profile import read_profile
+from .._input.sides import Sides, find_sides
+from .._store.matched import MatchedResult
+from ._boundary_curves import HOLDS, LIMITS, MAX_NAMED, Row, draw_pooled, draw_samples, sample_rows, shortened
+from ._style import BLUE, INK, LABEL_SIZE, ORANGE, finish, literal, tidy
+
+_CELLS_FOR_GENES = 2000  # on each side
+_LEAST_COLOR_DISTANCE = 0.3
+_VERDICTS = {"gap": "a gap", "continuum": "a continuum", "none": "no boundary", "unresolved": "unresolved"}
+
+
+def boundary(
+    adata: AnnData,
+    first: str | Sequence[str],
+    second: str | Sequence[str] | None = None,
+    *,
+    level: LevelName = "default",
+    n_genes: int = 6,
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    gene_symbols: str | None = None,
+    key: str | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
+    show: bool | None = None,
+) -> list[Axes] | None:
+    """The evidence on one boundary: both sides along the direction that best parts them, by sample, and its genes.
+
+    The heading is the pair's row of :func:`~scrobust.get.boundaries_df`. Clusters that are not neighbours have none,
+    and are drawn without a verdict. After a run with `sample_key`, each sample is drawn along a direction that was
+    fitted without it; more than 30 become thin bands without names.
+
+    Above 50,000 cells the curves are measured again on the two sides alone, so they can differ a little from what the
+    run saw. The table's `n_held` then goes to the samples with the clearest valleys.
+
+    Parameters
+    ----------
+    adata
+        Annotated data matrix, after :func:`~scrobust.tl.robustness`. It must still have the matrix of the run.
+    first
+        The present name of a cluster or audited group, or several names to pool.
+    second
+        The same for the other side. By default, the least separated neighbour.
+    level
+        Where names are looked up first: `"coarse"`, `"default"` or `"fine"`.
+    n_genes
+        Genes to show for each side, ranked on up to 2,000 of its cells. With 0, or without expression, none are.
+    layer, use_raw, gene_symbols
+        The expression values and the genes' names, as for :func:`~scrobust.get.markers_df`.
+    key
+        The stored result; needed only when there are several and none is `"robustness"`.
+    ax
+        Axes for the panels that there are, in this order: all cells, samples, genes. With fewer, the rest are left out.
+    show
+        Show the figure; `None` follows `scanpy.settings.autoshow`.
+
+    Returns
+    -------
+    The axes, unless the figure is shown.
+    """
+    check_count("n_genes", n_genes, minimum=0)
+    sides = find_sides(MatchedResult.of(adata, key, level=level), first, second)
+    genes, samples = choose_genes(adata, layer, use_raw) if n_genes else None, sides.samples()
+    top = None if genes is None else _top_genes(genes, sides, n_genes, gene_symbols)
+    profile, colors = read_profile(sides, samples), _colors(sides)
+    rows = [] if samples is None else sample_rows(samples, profile.samples, _holding(profile, sides.stored))
+
+    panels = ["cells", *(["samples"] if rows else []), *([] if top is None else ["genes"])]
+    given = None if ax is None else list(np.ravel(np.asarray(ax)))
+    if given is not None and not 1 <= len(given) <= len(panels):
+        raise ValueError(f"`ax` has {len(given)} axes, and the panels are: {', '.join(panels)}. Pass one for each.")
+    axes = _new_axes(len(rows), top) if given is None else dict(zip(panels, given, strict=False))
+    for one in axes.values():
+        tidy(one)
+        one.tick_params(axis="y", length=0)
+        one.spines["left"].set_visible(False)
+    draw_pooled(axes["cells"], profile.pooled, colors, is_gap=sides.stored is None or sides.stored["verdict"] == "gap")
+    _draw_heading(axes["cells"], sides, profile, colors)
+    if "samples" in axes:
+        draw_samples(axes["samples"], rows, colors)
+        axes["samples"].set_title(_replication(rows, sides.stored), loc="left", fontsize=LABEL_SIZE + 1)
+        axes["samples"].set_ylabel(literal(sides.matched.result.params["sample_key"]))
+    along = [axes[name] for name in ("cells", "samples") if name in axes]
+    for one in along:
+        one.set_xticks([0, 1], map(_called, sides.names), fontsize=LABEL_SIZE)
+        one.set_xlim(LIMITS)
+    along[-1].set_xlabel("Position along the direction that best parts the two")
+    if top is not None and "genes" in axes:
+        _draw_genes(axes["genes"], top, colors)
+    return finish(list(axes.values()), show)
+
+
+def _new_axes(n_rows: int, top: pd.DataFrame | None) -> dict[str, Axes]:
+    heights = {"cells": 2.4 if top is None or n_rows else max(2.4, 0.17 * len(top))}
+    if n_rows:
+        heights["samples"] = 0.2 * n_rows + 0.1 if n_rows <= MAX_NAMED + 1 else 3.5
+    widths = [5.5 + 1.5 * bool(n_rows), *([] if top is None else [3.0])]
+    figure = plt.figure(
+        figsize=(sum(widths) + 0.5, sum(heights.values()) + 0.7 + 0.6 * len(heights)), layout="constrained"
+    )
+    grid = figure.add_gridspec(len(heights), len(widths), height_ratios=list(heights.values()), width_ratios=widths)
+    axes = {name: figure.add_subplot(grid[row, 0]) for row, name in enumerate(heights)}
+    return axes if top is None else axes | {"genes": figure.add_subplot(grid[:, 1])}
+
+
+def _called(name: str) -> str:
+    """On an axis, a bare number would be read as a position."""
+    return shortened(f"Cluster {name}" if name[:1].isdigit() and not name[1:2].isalpha() and " " not in name else name)
+
+
+def _colors(sides: Sides) -> list[str]:
+    """The clusters' own colours, if they can be told apart."""
+    known = sides.matched.listed_colors()
+    own = [known[name] for name in sides.names if name in known]
+    is_distinct = len(own) == 2 and math.dist(*map(to_rgb, own)) > _LEAST_COLOR_DISTANCE
+    return own if is_distinct else [BLUE, ORANGE]
+
+
+def _holding(profile: Profile, stored: pd.Series | None) -> set[int]:
+    """The samples in which the boundary holds. The table keeps only their number, which decides where it applies."""
+    z = {one: cells.z for one, cells in profile.samples.items()}
+    if stored is not None and stored.get("n_tested") == len(z):
+        return set(sorted(z, key=lambda one: -z[one])[: int(stored["n_held"])])
+    return {one for one in z if z[one] >= HOLDS_Z}
+
+
+def _draw_heading(ax: Axes, sides: Sides, profile: Profile, colors: list[str]) -> None:
+    stored, names = sides.stored, [_called(name) for name in sides.names]
+    if stored is None:
+        verdict, facts = "no stored verdict", ["Not listed as neighbours"]
+        if profile.pooled is not None:
+            facts.append(f"depth {1 - find_valley(profile.pooled).density:.2f}")
+    else:
+        verdict, facts = _VERDICTS.get(stored["verdict"], stored["verdict"]), [stored["reason"].capitalize()]
+        if not np.isnan(stored["depth"]):
+            pval = f"p = {stored['pval']:.2g}" if stored["pval"] > 1e-300 else "p < 1e-300"
+            facts.append(f"depth {stored['depth']:.2f}, {pval}, alpha = {stored['alpha']:g}")
+    ax.set_title(f"{names[0]} | {names[1]}: {verdict}", loc="left", fontweight="bold", pad=20)
+    ax.annotate("; ".join(facts), (0, 1), (0, 6), "axes fraction", "offset points", fontsize=LABEL_SIZE + 1)
+    sizes = np.bincount(sides.of_row + 1)[1:]
+    ax.legend(
+        [Patch(facecolor=color, alpha=0.6) for color in colors],
+        [f" {name}\n {size:,} cells" for name, size in zip(names, sizes, strict=True)],
+        fontsize=LABEL_SIZE,
+        frameon=False,
+        loc="upper right" if sizes[0] >= sizes[1] else "upper left",
+    )
+
+
+def _replication(rows: list[Row], stored: pd.Series | None) -> str:
+    n_tested, n_held = sum(row.cells is not None for row in rows), sum(row.status == HOLDS for row in rows)
+    text = f"Holds in {n_held:,} of {n_tested:,} that can test it" if n_tested else "No sample can test it"
+    if stored is None or "replicated" not in stored:
+        return text
+    if stored["n_tested"] != n_tested:
+        text += f" (in the run, {stored['n_held']:,} of {stored['n_tested']:,})"
+    return f"{text}: {'replicated' if stored['replicated'] else 'not replicated'}"
+
+
+def _top_genes(genes: Genes, sides: Sides, n_genes: int, gene_symbols: str | None) -> pd.DataFrame:
+    names, side, rng = genes.names(gene_symbols), sides.of_row.copy(), np.random.default_rng(0)
+    for one in 0, 1:
+        side[rng.permutation(np.flatnonzero(side == one))[_CELLS_FOR_GENES:]] = -1
+    table = genes.compare(side).assign(names=names).sort_values("auc", ascending=False, kind="stable")
+    return pd.concat([table[table["auc"] > 0.5].head(n_genes), table[table["auc"] < 0.5].tail(n_genes)])
+
+
+def _draw_genes(ax: Axes, top: pd.DataFrame, colors: list[str]) -> None:
+    is_first, places = top["auc"].to_numpy() > 0.5, np.arange(len(top))
+    lengths = np.abs(top["auc"].to_numpy() - 0.5)
+    ax.barh(places, lengths, 0.7, 0.5, color=[colors[0 if one else 1] for one in is_first], alpha=0.6)
+    ax.set_yticks(places, map(shortened, top["names"]), fontsize=LABEL_SIZE)
+    ax.set_xticks([0.5, 0.75, 1], ["0.5", "0.75", "1"], fontsize=LABEL_SIZE)
+    ax.set(xlim=(0.5, 1), ylim=(max(len(top), 1) - 0.5, -0.5), xlabel="AUC")
+    shares = top[["pct_nz_group", "pct_nz_reference"]].dropna().to_numpy()
+    for place, (own, other) in enumerate(shares):
+        ax.text(0.51, place, f"{own:.0%} | {other:.0%}", va="center", fontsize=LABEL_SIZE - 1, color=INK)
+    ax.set_title("Top genes" + (", % of cells" if len(shares) else ""), loc="left", fontsize=LABEL_SIZE + 1)
