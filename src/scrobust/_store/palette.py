@@ -12,11 +12,15 @@ _SAFE = (
 
 
 def colors(n: int, taken: Collection[str] = ()) -> list[str]:
+    taken = set(taken)
     return list(islice((color for color in chain(_SAFE, _around_the_wheel()) if color not in taken), n))
 
 
 def _around_the_wheel() -> Iterator[str]:
-    """Hues a golden angle apart, at three lightnesses, so that consecutive colours differ in both."""
+    """Hues a golden angle apart, at three lightnesses, so that consecutive colours differ in both.
+
+    The saturation drifts too, or the wheel would run out of colours near 2,000.
+    """
     for index in count():
-        rgb = hls_to_rgb(index * 0.381966 % 1, (0.75, 0.3, 0.52)[index % 3], 0.6)
+        rgb = hls_to_rgb(index * 0.381966 % 1, (0.75, 0.3, 0.52)[index % 3], 0.45 + 0.3 * (index * 0.754878 % 1))
         yield "#" + "".join(f"{round(255 * channel):02x}" for channel in rgb)

@@ -1,25 +1,41 @@
 """`pl.audit`."""
 
-import textwrap
+from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
 from .._store.matched import MatchedResult
 from .._store.tables import cluster_table
-from ._axis_labels import sigma_label
-from ._style import GREY, INK, LABEL_SIZE, VERMILLION, finish, literal, tidy
+from ._axis_labels import at_alpha, counted
+from ._names import clipped, first_few, inches, shortened
+from ._style import BLUE, GREEN, GREY, INK, LABEL_SIZE, PURPLE, VERMILLION, finish, literal
 
-_HATCH = "////"
+#: In the order of the rows: what needs the user's attention comes first.
+_COLORS = {"split": VERMILLION, "mixed": PURPLE, "unresolved": "#666666", "merged": BLUE, "kept": GREEN}
+_MOST_ROWS = 100
+_ROW_INCHES, _BAR_INCHES, _PADDING_INCHES = 0.21, 0.9, 0.22
+
+
+class _Column(NamedTuple):
+    heading: str
+    texts: list[str]
+    #: Inches left free before the texts.
+    indent: float = 0
+
+    @property
+    def width(self) -> float:
+        return max(1.15 * inches(self.heading), self.indent + max(map(inches, set(self.texts)))) + _PADDING_INCHES
 
 
 def audit(adata: AnnData, *, key: str | None = None, ax: Axes | None = None, show: bool | None = None) -> Axes | None:
-    """The verdict on each audited group: its score, its nearest neighbour, and whether it is kept or merged.
+    """The verdict on each audited group, with its reason, its stability and whether it holds across samples.
 
-    Groups are listed in the order of the tree, in the colour of their merged label.
+    Groups are listed by verdict, and those to be merged stand together. The title counts all groups, and the first 100
+    get a row. :func:`~scrobust.pl.dendrogram` shows their lineages, and the parts of split groups.
 
     Parameters
     ----------
@@ -28,7 +44,7 @@ def audit(adata: AnnData, *, key: str | None = None, ax: Axes | None = None, sho
     key
         The stored audit; needed only when there are several.
     ax
-        Axes to draw in.
+        Axes to draw in. The text shrinks to fit them.
     show
         Show the figure; `None` follows `scanpy.settings.autoshow`.
 
@@ -38,42 +54,100 @@ def audit(adata: AnnData, *, key: str | None = None, ax: Axes | None = None, sho
     """
     matched = MatchedResult.of(adata, key, audit=True)
     table = cluster_table(matched)
-    table = table.iloc[np.argsort(matched.tree.start[table["node"]])]
+    table["joined"] = matched.partition.of_leaf[table["node"]]
+    rank = table["status"].map(list(_COLORS).index)
+    shown = table.iloc[np.lexsort((table["joined"].where(table["status"] == "merged", 0), rank))[:_MOST_ROWS]]
+    names, columns = shortened(shown.index), _columns(matched, shown, table)
+    edges = np.cumsum([0, *(column.width for column in columns)])
+    height, margin = _ROW_INCHES * (len(shown) + 1.2), max(map(inches, names)) + 0.45
     if ax is None:
-        ax = plt.subplots(figsize=(8.5, min(1.7 + 0.24 * len(table), 60)), layout="constrained")[1]
+        figure = plt.figure(figsize=(margin + edges[-1] + 0.1, height + 0.9))
+        size = figure.get_size_inches()
+        ax = figure.add_axes((margin / size[0], 0.3 / size[1], edges[-1] / size[0], height / size[1]))
+    room = np.array(ax.bbox.size) / ax.figure.dpi
+    font_size = LABEL_SIZE * min(1, room[0] / edges[-1], 1.4 * room[1] / height)
 
-    rows, colors = np.arange(len(table)), matched.colors(matched.key)
-    ax.barh(
-        rows,
-        table["sigma_max"].replace(np.inf, np.nan),
-        color=[colors.get(name, GREY) for name in table["cluster"]],
-        hatch=[_HATCH if status == "merged" else "" for status in table["status"]],
-        edgecolor="white",
-    )
-    null = ax.scatter(table["sigma_null"], rows, marker="D", s=18, color=VERMILLION, edgecolors=INK, lw=0.5, zorder=3)
-    ax.set_yticks(rows, map(literal, table.index), fontsize=LABEL_SIZE)
-    ax.set(xlabel=sigma_label(matched, " "), ylim=(len(table) - 0.4, -0.6), xlim=(0, None))
-    ax.set_ylabel(literal(matched.result.params["groupby"]))
-
-    verdicts = ax.secondary_yaxis("right")
-    verdicts.set_yticks(rows, [literal(_verdict(row)) for row in table.to_dict("records")], fontsize=LABEL_SIZE)
-    verdicts.tick_params(length=0)
-    verdicts.spines["right"].set_visible(False)
-    ax.legend(
-        [Patch(facecolor=GREY), Patch(facecolor=GREY, edgecolor="white", hatch=_HATCH), null],
-        ["Kept", "Merged", "Homogenized data"],
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=3,
-        fontsize=LABEL_SIZE,
-        frameon=False,
-    )
-    tidy(ax)
+    ax.set(xlim=(0, edges[-1]), ylim=(len(shown) - 0.4, -1.6), xticks=[])
+    ax.set_yticks(range(len(shown)), map(literal, names), fontsize=font_size)
+    ax.set_ylabel(literal(clipped(matched.result.params["groupby"])), size=1.1 * font_size)
+    ax.tick_params(length=0)
+    ax.grid(visible=False)
+    ax.spines[:].set_visible(False)
+    _draw_rows(ax, shown, columns, edges, font_size)
+    ax.set_title(_summary(matched, table), loc="left", size=1.3 * font_size)
+    if hidden := len(table) - len(shown):
+        ax.set_xlabel(f"and {hidden:,} more, in get.clusters_df", loc="left", size=font_size)
     return finish(ax, show)
 
 
-def _verdict(row: dict) -> str:
-    status = f"kept as {row['cluster']}" if row["status"] == "kept" else f"merged into {row['cluster']}"
-    if not row["against"]:
-        return status
-    return f"{status}; nearest {row['nearest']}; against {textwrap.shorten(row['against'], 30, placeholder=' ...')}"
+def _summary(matched: MatchedResult, table: pd.DataFrame) -> str:
+    counts = table["status"].value_counts()
+    verdicts = ", ".join(f"{counts[status]:,} {status}" for status in reversed(_COLORS) if status in counts)
+    return f"{counted(len(table), 'group')} {at_alpha(matched)}: {verdicts}"
+
+
+def _columns(matched: MatchedResult, shown: pd.DataFrame, table: pd.DataFrame) -> list[_Column]:
+    rows = shown.to_dict("records")
+    columns = [
+        _Column("Verdict", list(shown["status"]), 0.12),
+        _Column("", [_reason(matched, row, table) for row in rows]),
+        _Column("Cells", [f"{size:,}" for size in shown["size"]]),
+    ]
+    if table["stability"].notna().any():
+        columns.append(_Column("Stability", _numbers(shown["stability"], ".2f"), _BAR_INCHES + 0.06))
+    columns.append(_Column("Score / null", _numbers(shown["sigma_ratio"], ".1f")))
+    if "replicated" in table:
+        columns.append(_Column("Across samples", list(map(_replication, rows))))
+    return columns
+
+
+def _numbers(values: pd.Series, form: str) -> list[str]:
+    return ["" if np.isnan(value) else format(value, form) for value in values]
+
+
+def _reason(matched: MatchedResult, row: dict[Any, Any], table: pd.DataFrame) -> str:
+    """The verdict in words, with no names but the user's."""
+    partners = list(table.index[(table["joined"] == row["joined"]) & (table["node"] != row["node"])])
+    nearest = f"; nearest: {clipped(row['nearest'])}" if isinstance(row["nearest"], str) else ""
+    match row["status"]:
+        case "merged":
+            return f"with {first_few(partners) if partners else 'groups that are not listed'}"
+        case "split":
+            assert matched.result.audit is not None
+            parts = matched.result.audit.parts
+            smaller = sorted(parts["size"][parts["leaf"] == row["node"]], reverse=True)
+            sizes = first_few([f"{size}" for size in (row["size"] - sum(smaller), *smaller)], 20).replace(",", " +")
+            return f"into {sizes} cells" + (f"; the first go with {first_few(partners, 16)}" if partners else "")
+        case "mixed":
+            return "its cells belong to other groups"
+        case "unresolved":
+            return f"too few cells to tell{nearest}"
+    if matched.tree.n_leaves == 1:
+        return "the only group"
+    return ("parted by gaps" if row["supported"] else "a border has no gap") + nearest
+
+
+def _replication(row: dict[Any, Any]) -> str:
+    if row["status"] == "mixed":
+        return ""
+    if row["n_tested"] < 2 or row["n_samples"] < 2:
+        return str(row["replication"])
+    return f"{'replicated' if row['replicated'] else 'not replicated'}: holds in {row['n_held']} of {row['n_tested']}"
+
+
+def _draw_rows(ax: Axes, shown: pd.DataFrame, columns: list[_Column], edges: np.ndarray, font_size: float) -> None:
+    rows, colors = np.arange(len(shown)), [_COLORS[status] for status in shown["status"]]
+    ax.barh(rows, edges[1] - 0.1, height=0.84, color=colors)
+    block = shown["status"].astype(str) + shown["joined"].astype(str).where(shown["status"] == "merged", "")
+    ax.hlines(rows[(block != block.shift()).to_numpy()] - 0.5, 0, edges[-1], color=GREY, linewidth=0.5)
+    style: dict[str, Any] = {"va": "center", "size": font_size, "in_layout": False}
+    for left, column in zip(edges, columns, strict=False):
+        ax.text(left, -1.1, column.heading, weight="bold", color=INK, **style)
+        if column.heading == "Stability":
+            ax.barh(rows, _BAR_INCHES, height=0.55, left=left, color="#eeeeee")
+            ax.barh(rows, _BAR_INCHES * shown["stability"].fillna(0), height=0.55, left=left, color="#555555")
+        for row, text in enumerate(column.texts):
+            if column.heading == "Verdict":
+                ax.text((edges[1] - 0.1) / 2, row, text, ha="center", weight="bold", color="white", **style)
+            else:
+                ax.text(left + column.indent, row, literal(text), color=INK, **style)

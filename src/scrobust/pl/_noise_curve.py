@@ -11,12 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import StrMethodFormatter
 
 from .._arguments import as_n_jobs
+from .._core.labels.levels import LevelName
 from .._core.scores.curve import Curve, noise_curve_of
 from .._core.settings import Settings
 from .._input.matrix import stored_matrix
 from .._store.matched import MatchedResult
-from .._store.tables import against
-from ._axis_labels import noise_units
+from .._store.tables import against, cluster_table
+from ._axis_labels import SIGMA, at_alpha, noise_units
+from ._names import clipped, first_few
 from ._style import BLUE, INK, LABEL_SIZE, VERMILLION, finish, literal, tidy
 
 _COLUMNS = 3
@@ -29,6 +31,7 @@ def noise_curve(
     adata: AnnData,
     nodes: Sequence[int | str] | int | str,
     *,
+    level: LevelName = "default",
     key: str | None = None,
     n_jobs: int | None = None,
     ax: Axes | Sequence[Axes] | None = None,
@@ -46,6 +49,8 @@ def noise_curve(
         Annotated data matrix, after :func:`~scrobust.tl.robustness`.
     nodes
         Node ids or cluster names, a panel for each.
+    level
+        The level at which names are looked up first, and whose clusters the titles name.
     key
         The stored result; needed only when there are several and none is `"robustness"`.
     n_jobs
@@ -59,22 +64,44 @@ def noise_curve(
     -------
     The axes, unless the figure is shown.
     """
-    matched = MatchedResult.of(adata, key)
+    matched = MatchedResult.of(adata, key, level=level)
     ids = matched.nodes(nodes)
+    names = {matched.node(name): name for name in np.ravel(np.array(nodes, object)) if isinstance(name, str)}
+    headings = [_heading(matched, node, names.get(node)) for node in ids]
     if ax is not None and np.size(np.array(ax, object)) != len(ids):
         raise ValueError(f"`ax` must hold one axes for each of the {len(ids)} nodes.")
     curves = [_experiment(matched, node, as_n_jobs(n_jobs)) for node in ids]
     if ax is None:
         columns = min(len(ids), _COLUMNS)
         rows = -(-len(ids) // columns)
-        figure = plt.figure(figsize=(0.4 + 3.4 * columns, 3.2 * rows), layout="constrained")
+        figure = plt.figure(figsize=(0.4 + 3.4 * columns, 3.4 * rows), layout="constrained")
         made = [figure.add_subplot(rows, columns, index + 1) for index in range(len(ids))]
         ax = made if len(made) > 1 else made[0]
     axes = np.ravel(np.array(ax, object))
-    for panel, node, curve in zip(axes, ids, curves, strict=True):
-        _draw(panel, matched, node, curve)
+    for panel, node, curve, heading in zip(axes, ids, curves, headings, strict=True):
+        _draw(panel, matched, node, curve, heading)
     axes[0].legend(fontsize=LABEL_SIZE, loc="upper right", framealpha=0.9, edgecolor="none")
     return finish(ax, show)
+
+
+def _heading(matched: MatchedResult, node: int, name: str | None) -> str:
+    """What the node is and what it is set against; for a cluster, also its stability and whether it has a gap."""
+    title, evidence = f"Node {node}", ""
+    for one in matched, *matched.other_levels:
+        listed = one.listed()
+        found = [other for other, at in zip(listed.names, listed.nodes, strict=True) if at == node and other]
+        if not found or name not in {None, *found}:
+            continue
+        if len(found) > 1 and name is not None:
+            raise ValueError(f"{name!r} is a part of a split group, and no node of the tree. Pass the group's name.")
+        table = cluster_table(one)
+        row = table[table["node"] == node].iloc[0]
+        stability = "" if np.isnan(row["stability"]) else f"stability {row['stability']:.2f}; "
+        evidence = f"\n{stability}{'a' if row['supported'] else 'no'} gap {at_alpha(one)}"
+        matched, title = one, clipped(found[0])
+        break
+    others = first_few(against(matched, node).split(", "), 24)
+    return literal(textwrap.fill(f"{title} against {others}", 40)) + evidence
 
 
 def _experiment(matched: MatchedResult, node: int, n_jobs: int) -> Curve:
@@ -114,13 +141,13 @@ def _is_two_sided(matched: MatchedResult, node: int) -> bool:
     return bool(matched.result.params["sides"] == "both" and matched.tree.size[matched.tree.sibling[node]] > 1)
 
 
-def _draw(ax: Axes, matched: MatchedResult, node: int, curve: Curve) -> None:
+def _draw(ax: Axes, matched: MatchedResult, node: int, curve: Curve, heading: str) -> None:
     score, level = matched.result.scored.scores.sigma_max[node], matched.result.params["p_threshold"]
     ax.plot(curve.sigma, curve.silhouette, "o-", color=BLUE, markersize=3, label="True labels, $S$")
     band = f"Shuffled, $S_R$ ({100 * level:g}\N{EN DASH}{100 - 100 * level:g}%)"
     ax.fill_between(curve.sigma, curve.low, curve.high, color=VERMILLION, alpha=0.3, linewidth=0, label=band)
     if np.isfinite(curve.score):
-        ax.axvline(curve.score, color=INK, linestyle="--", linewidth=0.8, label=r"$\sigma_\mathrm{max}$")
+        ax.axvline(curve.score, color=INK, linestyle="--", linewidth=0.8, ymax=0.72, label=SIGMA)
     statistic = "Silhouette of both sides" if _is_two_sided(matched, node) else "Silhouette"
     ax.set(xlabel=rf"Noise $\sigma$ ({noise_units(matched)})", ylabel=statistic)
     linear_range = 10 ** np.ceil(np.log10(max(curve.high.min(), 1e-5)))
@@ -129,14 +156,9 @@ def _draw(ax: Axes, matched: MatchedResult, node: int, curve: Curve) -> None:
         ax.set(ylim=(None, 3 * curve.silhouette.max()), ylabel=f"{statistic}\n(symmetric log scale)")
         ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
-    nodes, names = matched.listed()[:2]
-    name = dict(zip(nodes.tolist(), names, strict=True)).get(node) or f"Node {node}"
-    title = f"{name} against {textwrap.shorten(against(matched, node), 36, placeholder=' ...')}"
     total = matched.tree.size[matched.tree.parent[node]]
     cells = f"{total:,} cells"
     if curve.n_cells < total:
         cells += f"\n({curve.score:.3g} in the {curve.n_cells:,} drawn here)"
-    ax.set_title(
-        f"{literal(textwrap.fill(title, 44))}\n" + rf"$\sigma_\mathrm{{max}}$ = {score:.3g} in {cells}", size=9
-    )
+    ax.set_title(f"{heading}\n{SIGMA} = {score:.3g} in {cells}", size=9)
     tidy(ax)

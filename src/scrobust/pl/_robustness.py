@@ -6,35 +6,53 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, NullFormatter
 
+from .._core.labels.levels import LevelName
 from .._store.matched import MatchedResult
 from .._store.tables import cluster_table
-from ._axis_labels import sigma_label
-from ._style import GREY, INK, LABEL_SIZE, VERMILLION, finish, one_or_two, place_labels, tidy
+from ._axis_labels import at_alpha, counted, is_relative, level_noun, score_label
+from ._names import inches, shortened
+from ._scores import drawn_scores, ratio_ticks
+from ._style import INK, LABEL_SIZE, VERMILLION, finish, literal, one_or_two, place_labels, tidy
 
 _GRID = 300  # nodes that fall in one square of this grid are drawn once
 _MOST_NAMES = 60
+_NAMES_AMONG_MANY = 10
+_ROW_INCHES = 0.15
+_SMALLEST_TEXT = 5
+_PALE = "#c4c4c4"
 
 
 def robustness(
-    adata: AnnData, *, key: str | None = None, ax: Axes | Sequence[Axes] | None = None, show: bool | None = None
+    adata: AnnData,
+    *,
+    level: LevelName = "default",
+    key: str | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
+    show: bool | None = None,
 ) -> Axes | Sequence[Axes] | None:
-    """Silhouette and `sigma_max` against size for every node, with the null and the clusters (Kanter et al. 2019).
+    """The stability of each cluster, and the noise that it survives, beside all other nodes and the null.
 
-    Small nodes reach high silhouettes by chance, but not high scores. A cluster above the null is
-    far from its sibling; one below it has a boundary, but a close or tighter sibling.
+    The second panel has `sigma_max / sigma_null` against size, so the null lies at 1. A circle is a cluster that a gap
+    supports, and a diamond is one without a gap. Of more than 60 clusters, only the 10 largest are named.
+
+    After `sides="own"` it is the figure of Kanter et al. (2019): the silhouette, and `sigma_max` in units of the data.
 
     Parameters
     ----------
     adata
         Annotated data matrix, after :func:`~scrobust.tl.robustness`.
+    level
+        `"coarse"` for lineages, `"default"` for types or audited groups, and `"fine"` for states.
     key
         The stored result; needed only when there are several and none is `"robustness"`.
     ax
-        Two axes for the two panels, or one for `sigma_max` alone.
+        Two axes for the two panels, or one for the second alone.
     show
         Show the figure; `None` follows `scanpy.settings.autoshow`.
 
@@ -42,40 +60,88 @@ def robustness(
     -------
     The axes, unless the figure is shown.
     """
-    matched = MatchedResult.of(adata, key)
+    matched = MatchedResult.of(adata, key, level=level)
+    table, scores = cluster_table(matched), drawn_scores(matched)
+    table["color"] = table.index.map(matched.listed_colors())
+    table["score"] = np.where(table["sigma_max"].isna(), np.nan, scores[table["node"]])
+    table["name"] = shortened(table.index)
+    has_stability = is_relative(matched) and table["stability"].notna().any()
     if ax is None:
-        ax = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")[1]
-    panels = dict(zip(("sigma_max", "silhouette"), reversed(one_or_two(ax)), strict=False))
+        ax = _new_axes(table, has_stability)
+    *first, second = one_or_two(ax)
 
-    scores = matched.result.scored.scores
-    table = cluster_table(matched).dropna(subset="sigma_max")
-    size = matched.tree.size[table["node"]]
-    palette = matched.listed_colors()
-    colors = [palette[name] for name in table.index]
-    for column, panel in panels.items():
-        _draw_nodes(panel, matched.tree.size, getattr(scores, column))
-        if len(table):
-            panel.scatter(size, table[column], s=45, c=colors, edgecolors=INK, linewidths=0.6, zorder=4)
-        panel.set_ylabel(sigma_label(matched) if column == "sigma_max" else "Silhouette against the sibling")
-    _draw_null(panels["sigma_max"], matched)
+    scatters = {"score": second}
+    if first and has_stability:
+        _draw_stability(first[0], matched, table)
+    elif first:
+        scatters["silhouette"] = first[0]
+        _draw_nodes(first[0], matched.tree.size, matched.result.scored.scores.silhouette)
+        first[0].set_ylabel("Silhouette against the sibling")
+    _draw_nodes(second, matched.tree.size, scores, is_ratio=is_relative(matched))
+    second.set_ylabel(score_label(matched))
 
-    named = np.argsort(-size, kind="stable")[:_MOST_NAMES]
-    for column, panel in panels.items():
-        xy = np.column_stack([size, table[column]])[named]
-        drawn = np.isfinite(xy[:, 1])
-        place_labels(panel, xy[drawn], list(table.index[named[drawn]]), [colors[index] for index in named[drawn]])
+    table = table.dropna(subset="score").sort_values("size", ascending=False, kind="stable")
+    for column, panel in scatters.items():
+        _draw_clusters(panel, table, column)
+    _add_legend(second, _cluster_entries(matched, table) | _draw_null(second, matched))
+    if is_relative(matched):
+        _use_ratio_scale(second)
+    names = list(table["name"].iloc[: _n_named(table)])
+    for column, panel in scatters.items():
+        if len(names) < len(table):
+            panel.set_xlabel(f"{panel.get_xlabel()}; the {len(names)} largest are named")
+        place_labels(panel, table[["size", column]].to_numpy(float), names, list(table["color"]), anywhere=True)
     return finish(ax, show)
 
 
-def _draw_nodes(ax: Axes, size: np.ndarray, values: np.ndarray) -> None:
+def _n_named(table: pd.DataFrame) -> int:
+    return len(table) if len(table) <= _MOST_NAMES else _NAMES_AMONG_MANY
+
+
+def _new_axes(table: pd.DataFrame, has_stability: bool) -> Sequence[Axes]:
+    """Two panels that grow with the number and length of the names."""
+    n_names = _n_named(table)
+    longest = max(map(inches, table.nlargest(n_names, "size")["name"]), default=0)
+    height = max(4.4, 1.3 + _ROW_INCHES * n_names)
+    scatter = 4.2 + longest * min(n_names / 14, 2.5) + 0.03 * n_names
+    widths = [1.9 if has_stability else scatter, scatter]
+    size = (sum(widths) + 1.6 + longest * (has_stability and n_names == len(table)), height)
+    return plt.subplots(1, 2, figsize=size, width_ratios=widths, layout="constrained")[1]
+
+
+def _draw_stability(ax: Axes, matched: MatchedResult, table: pd.DataFrame) -> None:
+    table = table.sort_values("stability", ascending=False, kind="stable")
+    rows, values = np.arange(len(table)), table["stability"].fillna(0).to_numpy()
+    font_size = min(LABEL_SIZE, 0.95 * 72 * ax.bbox.height / ax.figure.dpi / len(table))
+    is_named = len(table) <= _MOST_NAMES and font_size >= _SMALLEST_TEXT
+    half = 0.38 if is_named else 0.5
+    corners = np.stack([np.outer(values, [0, 1, 1, 0]), rows[:, None] + half * np.array([-1, -1, 1, 1])], axis=-1)
+    ax.add_collection(PolyCollection(list(corners), facecolors=list(table["color"]), linewidths=0))
+    ax.set(xlim=(0, 1.18 if is_named else 1), ylim=(max(len(table), 6) - 0.4, -0.6), xticks=[0, 0.5, 1], yticks=[])
+    ax.set_xlabel("Stability\n(0: a piece; 1: a whole type)")
+    ax.set_title(counted(len(table), _noun(matched)), loc="left", size=10)
+    ax.spines["bottom"].set_bounds(0, 1)
+    tidy(ax)
+    if not is_named:
+        ax.set_ylabel("From the most to the least stable")
+        return
+    ax.set_yticks(rows, map(literal, table["name"]), fontsize=font_size)
+    ax.tick_params(axis="y", length=0)
+    for row, value, stability in zip(rows.tolist(), values, table["stability"], strict=True):
+        text = "not measured" if np.isnan(stability) else f"{value:.2f}"
+        ax.text(value + 0.02, row, text, va="center", size=font_size, color=INK, in_layout=False)
+
+
+def _draw_nodes(ax: Axes, size: np.ndarray, values: np.ndarray, *, is_ratio: bool = False) -> None:
     drawn = (size > 1) & np.isfinite(values)
     x, y = size[drawn], values[drawn]
     if len(x) > _GRID:
-        column, row = ((_GRID * (v - v.min()) / (np.ptp(v) or 1)).astype(int) for v in (np.log(x), y))
+        place = np.log(x), np.log1p(y) if is_ratio else y
+        column, row = ((_GRID * (v - v.min()) / (np.ptp(v) or 1)).astype(int) for v in place)
         first = ~pd.Series(column * (_GRID + 1) + row).duplicated().to_numpy()
         x, y = x[first], y[first]
-    ax.scatter(x, y, s=7, color=GREY, linewidths=0, rasterized=len(x) > 2000, zorder=2)
-    ax.set(xscale="log", xlabel="Node size (cells)", xlim=(0.8 if size.min() == size.max() else None, 1.6 * size.max()))
+    ax.scatter(x, y, s=7, color=_PALE, linewidths=0, rasterized=len(x) > 2000, zorder=2)
+    ax.set(xscale="log", xlabel="Size (cells)", xlim=(0.8 if size.min() == size.max() else None, 1.6 * size.max()))
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     if size.max() > 30:
         ax.xaxis.set_minor_formatter(NullFormatter())
@@ -83,17 +149,54 @@ def _draw_nodes(ax: Axes, size: np.ndarray, values: np.ndarray) -> None:
     tidy(ax)
 
 
-def _draw_null(ax: Axes, matched: MatchedResult) -> None:
-    null = matched.result.scored.scores.null
-    sizes = np.geomspace(2, matched.tree.size[matched.tree.root], 200)
-    crosses = ax.scatter(null.size, null.sigma, s=9, marker="x", color=VERMILLION, linewidths=0.5, alpha=0.6, zorder=3)
-    (envelope,) = ax.plot(sizes, null.envelope(sizes), color=VERMILLION, linewidth=1.2, zorder=3)
-    entries = {
-        "Audited groups" if matched.is_audit else "Clusters": Line2D([], [], ls="", marker="o", mfc="white", mec=INK),
-        "Other nodes": Line2D([], [], ls="", marker=".", color=GREY),
-        "Homogenized data": crosses,
-        "Their upper envelope": envelope,
+def _draw_clusters(ax: Axes, table: pd.DataFrame, column: str) -> None:
+    area, edge = (45, 0.6) if len(table) <= _MOST_NAMES else (18, 0.2)
+    for supported, rows in table.groupby("supported"):
+        marker, scale = ("o", 1) if supported else ("D", 0.7)
+        colors = list(rows["color"])
+        ax.scatter(rows["size"], rows[column], scale * area, colors, marker=marker, edgecolors=INK, lw=edge, zorder=4)
+    if len(table):  # a cluster of one cell lies left of all the nodes
+        ax.set_xlim(left=min(ax.get_xlim()[0], 0.6 * table["size"].min()))
+
+
+def _draw_null(ax: Axes, matched: MatchedResult) -> dict[str, Artist]:
+    null, style = matched.result.scored.scores.null, {"color": VERMILLION, "linewidth": 1.2, "zorder": 3}
+    if is_relative(matched):
+        envelope = null.envelope(null.size)
+        values = np.divide(null.sigma, envelope, out=np.zeros(len(envelope)), where=envelope > 0)
+        line = ax.axhline(1, **style)  # type: ignore[arg-type]
+    else:
+        values, sizes = null.sigma, np.geomspace(2, matched.tree.size[matched.tree.root], 200)
+        (line,) = ax.plot(sizes, null.envelope(sizes), **style)  # type: ignore[arg-type]
+    crosses = ax.scatter(null.size, values, s=9, marker="x", color=VERMILLION, linewidths=0.5, alpha=0.5, zorder=3)
+    return {"Homogenized data": crosses, "Null: their upper envelope": line}
+
+
+def _use_ratio_scale(ax: Axes) -> None:
+    """Linear up to the null, and logarithmic above it."""
+    top = 1.35 * max(2, ax.dataLim.y1)
+    ax.set_yscale("symlog", base=2, linthresh=1, linscale=0.5)
+    ax.set_ylim(-0.08, top)
+    ax.set_yticks(*ratio_ticks(top))
+    ax.set_yticks([], minor=True)
+    ax.axhspan(-0.08, 1, color=VERMILLION, alpha=0.06, linewidth=0, zorder=0)
+
+
+def _noun(matched: MatchedResult) -> str:
+    return "group" if matched.lists_groups else level_noun(matched)
+
+
+def _cluster_entries(matched: MatchedResult, table: pd.DataFrame) -> dict[str, Artist]:
+    noun = _noun(matched).capitalize()
+    entries: dict[str, Artist] = {
+        f"{noun} with a gap {at_alpha(matched)}": Line2D([], [], ls="", marker="o", mfc="white", mec=INK)
     }
+    if not table["supported"].all():
+        entries[f"{noun} without a gap"] = Line2D([], [], ls="", marker="D", ms=5, mfc="white", mec=INK)
+    return entries | {"Other nodes of the tree": Line2D([], [], ls="", marker=".", color=_PALE)}
+
+
+def _add_legend(ax: Axes, entries: dict[str, Artist]) -> None:
     ax.legend(
         list(entries.values()),
         list(entries),

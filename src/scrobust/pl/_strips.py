@@ -1,29 +1,40 @@
 """The rows of colour under a dendrogram."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import to_rgba_array
-from matplotlib.patches import Patch
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 
 from .._core.covariates import is_numeric
 from .._store.matched import MatchedResult
+from .._store.robustness import colors_of
+from ._axis_labels import level_noun
+from ._legends import Entry, Legends
+from ._names import clipped, inches
 from ._style import GREY, INK, LABEL_SIZE, literal
+from ._unused_colors import UnusedColors
 
 _MOST_COLUMNS = 2000
 _COLUMNS_PER_GROUP = 50
 _GAP = 0.2
-_MOST_LEGEND_ENTRIES = 40  # for one strip
 _Z_LIMIT = 2
+_BLANK = "#f2f2f2"
+_MOST_COLORS = 100  # for one covariate; its rarer categories share a grey
+#: What the tree, the blank strips and the heatmap look like, and so no covariate may.
+_RESERVED = ["white", _BLANK, GREY, INK]
+_HEATMAP_ENDS = ["#053061", "#67001f"]
 
 
-def side_bar(ax: Axes, mappable: ScalarMappable, bottom: float, height: float, label: str) -> None:
+def side_bar(ax: Axes, mappable: ScalarMappable, bottom: float, height: float, label: str) -> Axes:
     """A colour bar to the right of the part of `ax` that spans these data coordinates."""
     inset = ax.inset_axes((1.015, bottom, 0.015, height), transform=ax.get_yaxis_transform())
     ax.figure.colorbar(mappable, cax=inset).set_label(label, size=LABEL_SIZE)
     inset.tick_params(labelsize=LABEL_SIZE)
+    return inset
 
 
 class Strips:
@@ -33,7 +44,8 @@ class Strips:
         self.ax, self.matched, self.row_height = ax, matched, row_height
         self.bottom = 0.0
         self.row_names: dict[float, str] = {}
-        self.legend: list[tuple[Patch, str]] = []
+        self.legends = Legends(ax)
+        self.unused = UnusedColors([*_RESERVED, *_HEATMAP_ENDS])
 
         tree = matched.tree
         rows = np.flatnonzero(matched.leaf >= 0)
@@ -42,7 +54,9 @@ class Strips:
         self.rows, self.place = rows[order], place[order]
         self.places, firsts, counts = np.unique(self.place, return_index=True, return_counts=True)
         self.width = len(self.places)
-        n_columns = _COLUMNS_PER_GROUP * self.width if matched.is_audit else min(self.width, _MOST_COLUMNS)
+        n_columns = min(self.width, _MOST_COLUMNS)
+        if matched.is_audit:
+            n_columns = self.width * int(np.clip(_MOST_COLUMNS // self.width, 1, _COLUMNS_PER_GROUP))
         place, within = np.divmod(np.arange(n_columns) * self.width, n_columns)
         #: The first of `rows` that each column of an image shows.
         self.firsts = firsts[place] + within * counts[place] // n_columns
@@ -51,37 +65,49 @@ class Strips:
         start, size = self.matched.tree.start[nodes], self.matched.tree.size[nodes]
         return (self.places.searchsorted(start) + self.places.searchsorted(start + size)) / 2
 
-    def add_labels(self) -> None:
-        matched = self.matched
-        entries = self._add_categories(matched.key, "merged" if matched.is_audit else "cluster")
-        inches = self.ax.get_window_extent().width / self.ax.figure.dpi
-        colors = matched.colors(matched.key)
-        for node, name in zip(matched.partition.nodes, matched.names, strict=True):
-            span = matched.tree.span(node)
-            share = np.diff(self.places.searchsorted([span.start, span.stop]))[0] / self.width
-            if name is not None and share * inches > 0.075 * len(name) + 0.02:
-                entries.pop(name, None)  # a name on the strip needs no place in the legend
-                is_dark = to_rgba_array(colors.get(name, GREY))[0, :3] @ (0.3, 0.59, 0.11) < 0.55
-                x, y = float(self.centre(node)), self.bottom + 0.45 * self.row_height
-                ink = "white" if is_dark else INK
-                self.ax.text(x, y, literal(name), ha="center", va="center", size=LABEL_SIZE, color=ink)
-        self._add_to_legend(list(entries.values()))
+    def add_level(self, level: MatchedResult) -> None:
+        """The clusters of one level. Only the chosen level has colours, so that none stands for two clusters."""
+        names, codes = self._categories(level.label_column)
+        is_chosen, colors = level.level == self.matched.level, [_BLANK] * len(names)
+        if is_chosen:
+            by_name = level.colors(level.label_column)
+            colors = [by_name[name] for name in names]
+            self.unused.take(colors)
+        table = self._add_colors(codes, colors, level_noun(level))
+        left, right, code = self._runs(codes)
+        if not is_chosen:
+            borders = left[1:]
+            line_width = 0.6 if len(borders) < _MOST_COLUMNS / 10 else 0.1
+            self.ax.vlines(borders, self.bottom, self.bottom + self.row_height, color=INK, linewidth=line_width)
+        unnamed = dict.fromkeys(np.unique(code[code >= 0]).tolist())
+        for run in np.argsort(left - right, kind="stable"):  # a cluster's strays make short runs elsewhere
+            if code[run] in unnamed:
+                ink = "white" if table[code[run], :3] @ (0.3, 0.59, 0.11) < 0.55 else INK
+                if self._write(clipped(names[code[run]]), left[run], right[run], ink):
+                    del unnamed[code[run]]
+        if is_chosen:
+            self.legends.add(level_noun(level), [(table[index], names[index]) for index in unnamed])
+
+    def add_stability(self) -> None:
+        """A bar over the cells of each listed cluster or group, which fills the row at a stability of 1."""
+        listed = self.matched.listed()
+        stability = listed.evidence.clusters["stability"].to_numpy()
+        if np.isnan(stability).all():
+            return
+        left, right, entry = self._runs(self._in_order(listed.of_row)[self.firsts])
+        self._add_colors(np.zeros(1, int), ["white"], "stability")
+        values = stability[entry]
+        y = self.bottom + self.row_height * np.outer(np.nan_to_num(values), [0, 0, 1, 1])
+        corners = np.stack([np.column_stack([left, right, right, left]), y], axis=-1)
+        edge = 0.5 * (len(left) < _MOST_COLUMNS / 10)
+        bars = PolyCollection(list(corners), facecolors="#cccccc", edgecolors="white", linewidths=edge)
+        self.ax.add_collection(bars, autolim=False)
+        for run in np.flatnonzero(np.isfinite(values)):
+            self._write(f"{values[run]:.2f}", left[run], right[run], INK)
 
     def add_covariate(self, name: str) -> None:
         values = self.matched.column(name)
-        if not is_numeric(values):
-            self._add_to_legend(list(self._add_categories(name, name).values()))
-            return
-        numbers = self._in_order(values.to_numpy(float, na_value=np.nan))
-        known = numbers[np.isfinite(numbers)]
-        low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 1)
-        shades = colormaps["cividis"]
-        self._add_image(self._column_means(numbers)[None], [name], cmap=shades, vmin=low, vmax=high)
-        for shade, value in (
-            (0.0, f"\N{LESS-THAN OR EQUAL TO} {low:.4g}"),
-            (1.0, f"\N{GREATER-THAN OR EQUAL TO} {high:.4g}"),
-        ):
-            self.legend.append((Patch(color=shades(shade)), f"{name} {value}"))
+        self.legends.add(name, self._add_numbers(name, values) if is_numeric(values) else self._add_categories(name))
 
     def add_heatmap(self, expression: pd.DataFrame) -> None:
         rows = []
@@ -92,42 +118,56 @@ class Strips:
         side_bar(self.ax, image, self.bottom, self.row_height * np.clip(len(rows), 2, 8), "Expression\n(z-score)")
 
     def finish(self) -> float:
-        """Name the rows and explain their colours. Returns the height of the legend, in inches."""
+        """Name the rows and explain their colours. Returns the height of the legends, in inches."""
         self.ax.yaxis.remove_overlapping_locs = False
-        self.ax.set_yticks(list(self.row_names), map(literal, self.row_names.values()), minor=True, size=LABEL_SIZE)
+        names = [literal(clipped(name, 20)) for name in self.row_names.values()]
+        self.ax.set_yticks(list(self.row_names), names, minor=True, size=LABEL_SIZE)
         self.ax.tick_params(axis="y", which="minor", length=0)
-        if not self.legend:
-            return 0
-        patches, names = zip(*self.legend, strict=True)
-        inches = self.ax.get_window_extent().width / self.ax.figure.dpi
-        legend = self.ax.legend(
-            patches,
-            map(literal, names),
-            loc="lower left",
-            bbox_to_anchor=(0, 1),
-            ncols=max(1, int(inches / (0.45 + 0.068 * max(map(len, names))))),
-            fontsize=LABEL_SIZE,
-            frameon=False,
-            handlelength=1,
-            columnspacing=1.2,
-        )
-        return legend.get_window_extent().height / self.ax.figure.dpi
+        return self.legends.draw()
 
-    def _add_categories(self, column: str, title: str) -> dict[str, tuple[Patch, str]]:
-        """Draw the strip, and return a legend entry for each category in it."""
+    def _add_numbers(self, name: str, values: pd.Series) -> list[Entry]:
+        numbers = self._in_order(values.to_numpy(float, na_value=np.nan))
+        known = numbers[np.isfinite(numbers)]
+        low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 1)
+        shades = LinearSegmentedColormap.from_list(name, [_BLANK, self.unused.dark()])
+        self._add_image(self._column_means(numbers)[None], [name], cmap=shades, vmin=low, vmax=high)
+        return [
+            (shades(0.0), f"\N{LESS-THAN OR EQUAL TO} {low:.4g}"),
+            (shades(1.0), f"\N{GREATER-THAN OR EQUAL TO} {high:.4g}"),
+        ]
+
+    def _add_categories(self, column: str) -> list[Entry]:
+        """A category keeps its colour from scanpy, unless that already means something else here."""
+        names, codes = self._categories(column)
+        stored = colors_of(self.matched.adata, column, pd.Index(names))
+        of_cell = pd.Categorical(self.matched.column(column)).codes[self.rows]
+        counts = np.bincount(of_cell[of_cell >= 0])
+        present = np.flatnonzero(counts)
+        own = np.sort(present[np.argsort(-counts[present], kind="stable")[:_MOST_COLORS]])
+        colors = np.full(len(names), GREY, object)
+        colors[own] = self.unused.preferring([stored.get(names[code]) for code in own])
+        table = self._add_colors(codes, list(colors), column)
+        return [(table[code], names[code]) for code in np.r_[own, np.setdiff1d(present, own)]]
+
+    def _categories(self, column: str) -> tuple[list[str], np.ndarray]:
+        """The names in `obs[column]`, and which of them each column of an image shows."""
         values = pd.Categorical(self.matched.column(column))
-        colors = self.matched.colors(column)
-        codes = self._in_order(values.codes)
-        names = [str(name) for name in values.categories]
-        table = to_rgba_array([*(colors[name] for name in names), "white"])
-        self._add_image(table[codes[self.firsts]][None], [title])
-        used = np.flatnonzero(np.bincount(codes[codes >= 0]))
-        return {names[code]: (Patch(color=table[code]), f"{title}: {names[code]}") for code in used}
+        return list(map(str, values.categories)), self._in_order(values.codes)[self.firsts].astype(int)
 
-    def _add_to_legend(self, entries: list[tuple[Patch, str]]) -> None:
-        self.legend += entries[:_MOST_LEGEND_ENTRIES]
-        if (more := len(entries) - _MOST_LEGEND_ENTRIES) > 0:
-            self.legend.append((Patch(visible=False), f"and {more} more"))
+    def _runs(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The left and right end of each stretch of columns with one code, and that code."""
+        starts = np.flatnonzero(np.r_[True, np.diff(codes) != 0])
+        ends = np.r_[starts, len(codes)] * self.width / len(codes)
+        return ends[:-1], ends[1:], codes[starts]
+
+    def _write(self, text: str, left: float, right: float, ink: str) -> bool:
+        """Write on the last strip, if there is room."""
+        room = (right - left) / self.width * self.ax.bbox.width / self.ax.figure.dpi - 0.02
+        if room < 0.03 * len(text) or room < inches(text):
+            return False
+        x, y = (left + right) / 2, self.bottom + 0.45 * self.row_height
+        self.ax.text(x, y, literal(text), ha="center", va="center", size=LABEL_SIZE, color=ink, in_layout=False)
+        return True
 
     def _in_order(self, values: np.ndarray) -> np.ndarray:
         """`values` in leaf order. Within a group they are sorted, so that a strip shows its make-up."""
@@ -136,6 +176,11 @@ class Strips:
 
     def _column_means(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self.firsts) / np.maximum(np.diff(self.firsts, append=len(values)), 1)
+
+    def _add_colors(self, codes: np.ndarray, colors: list[Any], name: str) -> np.ndarray:
+        table = to_rgba_array([*colors, "white"])
+        self._add_image(table[codes][None], [name])
+        return table
 
     def _add_image(self, image: np.ndarray, names: list[str], **style: object) -> ScalarMappable:
         top = self.bottom - _GAP * self.row_height

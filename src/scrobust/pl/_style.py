@@ -64,11 +64,18 @@ def finish(drawn: _Drawn, show: bool | None) -> _Drawn | None:
     return None
 
 
-def place_labels(ax: Axes, xy: np.ndarray, texts: Sequence[object], colors: Sequence[ColorType] | None = None) -> None:
+def place_labels(
+    ax: Axes,
+    xy: np.ndarray,
+    texts: Sequence[object],
+    colors: Sequence[ColorType] | None = None,
+    *,
+    anywhere: bool = False,
+) -> None:
     """Name points, each at the nearest spot free of other names, the points and the legend.
 
     Call it last, once the figure's other content is final. Earlier names get the better spots, and a name with no
-    free spot is left out.
+    free spot nearby is left out, unless it may go `anywhere` in the axes.
     """
     figure = ax.get_figure(root=True)
     assert figure is not None
@@ -97,6 +104,8 @@ def place_labels(ax: Axes, xy: np.ndarray, texts: Sequence[object], colors: Sequ
         )
         half = np.array(label.get_window_extent().size) / 2 + point
         offset = _best_offset(index, anchors, half, np.array(taken), frame, point)
+        if offset is None and anywhere:
+            offset = _nearest_free_offset(anchors[index], half, np.array(taken), frame, point)
         if offset is None:
             label.remove()
             continue
@@ -122,6 +131,20 @@ def _best_offset(
     to_others = np.linalg.norm(np.clip(others, low, high) - others, axis=2).min(axis=0, initial=np.inf) / point
     cost = radii + _CROWDING * (to_others < _CLEARANCE)
     return offsets[np.where(free, cost, np.inf).argmin()] if free.any() else None
+
+
+def _nearest_free_offset(
+    anchor: np.ndarray, half: np.ndarray, taken: np.ndarray, frame: np.ndarray, point: float
+) -> np.ndarray | None:
+    """The same, among all the spots of a grid over the frame."""
+    x, y = (np.arange(frame[axis] + half[axis], frame[axis + 2] - half[axis], 2 * point) for axis in (0, 1))
+    in_x, in_y = (
+        ((centres[:, None] - half[axis] < taken[:, axis + 2]) & (centres[:, None] + half[axis] > taken[:, axis]))
+        for axis, centres in enumerate((x, y))
+    )
+    column, row = np.nonzero(in_x.astype(np.float32) @ in_y.T == 0)
+    offsets = np.column_stack([x[column], y[row]]) - anchor
+    return offsets[np.linalg.norm((np.abs(offsets) - half).clip(0), axis=1).argmin()] if len(offsets) else None
 
 
 def _readable(color: ColorType) -> tuple[float, float, float]:
