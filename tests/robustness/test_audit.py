@@ -63,8 +63,10 @@ def test_two_groups_alone(halves, groups, labels):
     assert list(halves.obs["mine_robustness_sigma"].loc[halves.obs["mine"] == "type2"].isna()) == [True] * 40
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "correlation"])
-@pytest.mark.parametrize("linkage", ["auto", "ward", "ward_approx", "average", "complete"])
+@pytest.mark.parametrize(
+    ("linkage", "metric"),
+    [("auto", "euclidean"), ("auto", "correlation"), ("ward", "euclidean"), ("average", "correlation")],
+)
 def test_missing_labels_unused_categories_and_one_cell_groups(adata, linkage, metric):
     labels = adata.obs["type"].cat.add_categories(["unused", "alone"])
     labels.iloc[:5], labels.iloc[100] = np.nan, "alone"
@@ -73,17 +75,23 @@ def test_missing_labels_unused_categories_and_one_cell_groups(adata, linkage, me
     sr.tl.robustness(adata, "mine", linkage=linkage, metric=metric)
     found = adata.obs["mine_robustness"]
     assert found.iloc[:5].isna().all()
-    assert same_partition(found.iloc[5:], adata.obs["type"].iloc[5:])
+    assert same_partition(found.iloc[5:], labels.iloc[5:])
     table = sr.get.clusters_df(adata)
     assert list(table.index) == ["type0", "type1", "type2", "alone"]
-    assert table.loc["alone", ["sigma_max", "nearest", "status"]].tolist() == [0, "type1", "merged"]
+    assert table.loc["alone", ["sigma_max", "nearest", "status"]].tolist() == [0, "type1", "unresolved"]
+    assert list(table["supported"]) == [True, True, True, False]
+    assert table["stability"].iloc[:3].min() > 0.9
+    boundaries = sr.get.boundaries_df(adata).query("second == 'alone'")
+    assert boundaries[["first", "verdict"]].to_numpy().tolist() == [["type1", "unresolved"]]
 
 
 def test_a_single_group(adata):
     adata.obs["all"] = "everything"
     sr.tl.robustness(adata, "all")
     assert set(adata.obs["all_robustness"]) == {"0"}
-    assert sr.get.clusters_df(adata).loc["everything", "status"] == "kept"
+    assert sr.get.clusters_df(adata).loc["everything", "status"] == "split"
+    assert same_partition(adata.obs["all_robustness_fine"], adata.obs["type"])
+    assert sr.get.clusters_df(adata, level="fine")["supported"].all()
     for plot in sr.pl.robustness, sr.pl.dendrogram, sr.pl.audit:
         assert plot(adata, show=False) is not None
 

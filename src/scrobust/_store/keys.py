@@ -1,18 +1,19 @@
 """The key that a call writes its robustness result to."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from anndata import AnnData
 
 from .._arguments import check_key
+from .._core.labels.levels import LEVELS
 from .lazy import obs_column
 from .matched import MatchedResult
 from .result import read
 from .robustness import leaf_of_rows
-from .slots import Slots, default_keys, earlier_footprint, footprint, is_result
+from .slots import Slots, default_keys, earlier_footprint, footprint, is_result, label_column, level_owner
 from .target import Footprint, check_unclaimed, occupied
 
 logger = logging.getLogger(__name__)
@@ -37,20 +38,20 @@ def key_for_run(
         key = next(key for key in keys if _is_free(adata, key) or _holds_same_selection(adata, key, selecting, leaf))
         if key != (default := next(default_keys(selecting["groupby"]))):
             logger.warning("Writing to %r, as %r holds another result. Pass `key_added` to choose.", key, default)
-    check_key("key_added", key)
+    _check_name(adata, key)
     for column in selecting["groupby"], selecting["restrict_key"], *inputs:
         if column in footprint(key).obs:
             raise ValueError(
                 f"The labels would overwrite `obs[{column!r}]`, an input of this call. Pass another `key_added`."
             )
-    check_unclaimed(adata, footprint(key), earlier_footprint(adata, key))
+    _check_free(adata, key, LEVELS)
     return key
 
 
 def key_for_relabelling(matched: MatchedResult, key_added: str | None) -> str:
     """Where a new cut of `matched` is to be written. Unlike a new run, it replaces no label that the user edited."""
     adata, key = matched.adata, matched.key if key_added is None else key_added
-    check_key("key_added", key)
+    _check_name(adata, key)
     edited = [key] if key in adata.obs else []
     if edited and is_result(adata, key):
         edited = (matched if key == matched.key else MatchedResult.of(adata, key)).renamed_columns
@@ -58,8 +59,31 @@ def key_for_relabelling(matched: MatchedResult, key_added: str | None) -> str:
         raise ValueError(
             f"`obs[{edited[0]!r}]` holds labels that you renamed or made, which would be lost. Pass a new `key_added`."
         )
-    check_unclaimed(adata, footprint(key), earlier_footprint(adata, key))
+    _check_free(adata, key, list(matched.result.levels))
     return key
+
+
+def _check_name(adata: AnnData, key: str) -> None:
+    check_key("key_added", key)
+    if owner := level_owner(adata, key):
+        raise ValueError(
+            f"`obs[{key!r}]` is the {owner[1]} level of {owner[0]!r}. Cut it again with "
+            f"`tl.relabel(adata, ..., key={owner[0]!r}, level={owner[1]!r})`, or pass a new `key_added`."
+        )
+
+
+def _check_free(adata: AnnData, key: str, levels: Sequence[str]) -> None:
+    earlier = earlier_footprint(adata, key)
+    for level in levels:
+        if level != "default" and (column := label_column(key, level)) in adata.obs and column not in earlier.obs:
+            remedy = "delete that column"
+            if is_result(adata, column):
+                remedy = f"copy that column to another name, and delete it and all else that is named after {column!r}"
+            raise ValueError(
+                f"The {level} level of this result would overwrite `obs[{column!r}]`, which holds labels of yours. "
+                f"Pass a new `key_added`, or {remedy}."
+            )
+    check_unclaimed(adata, footprint(key, levels), earlier)
 
 
 def _is_free(adata: AnnData, key: str) -> bool:

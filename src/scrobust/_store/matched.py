@@ -1,7 +1,7 @@
 """A stored result as it applies now, after cells were dropped or reordered and clusters renamed."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -13,7 +13,6 @@ from anndata import AnnData
 
 from .._arguments import check_choice, listing
 from .._core.evidence.report import Evidence
-from .._core.labels import cuts
 from .._core.labels.levels import LEVELS
 from .._core.points import commonest
 from .._core.trees.cut import Partition
@@ -141,15 +140,20 @@ class MatchedResult:
 
     @cached_property
     def support(self) -> np.ndarray:
-        """Mask of the merges whose split a gap supports."""
-        params = self.result.params
-        return cuts.supported(self.tree, self.result.scored.splits, params["alpha"], params["min_size"], is_audit=False)
+        """Mask of the merges whose split the data support."""
+        return self.result.supported(self.result.params["alpha"])
 
     def listed(self) -> Listed:
         if self.lists_groups:
             assert self.result.audit is not None
             return Listed(np.arange(self.tree.n_leaves), self.group_names, self.leaf, self.result.audit.evidence)
         return Listed(self.partition.nodes, self.names, self.cluster, self.result.levels[self.level].evidence)
+
+    def names_of(self, entries: Iterable[int]) -> list[str | None]:
+        """The names of these listed clusters or groups: as they are now or, if their cells are gone, as they were."""
+        now, groups = self.listed().names, self.result.groups
+        stored = groups if groups is not None and self.lists_groups else self.result.levels[self.level].names
+        return [None if entry < 0 else now[entry] or stored[entry] for entry in entries]
 
     def colors(self, column: str) -> dict[str, str]:
         """The colour of each category of `obs[column]`, by name."""

@@ -11,7 +11,7 @@ from .._core.scores.null import Null
 from .._core.trees.tree import Tree
 from . import identity
 from .lazy import obs_column
-from .slots import Slots
+from .slots import Slots, is_audit
 
 
 def upgraded(entry: dict[str, Any], tree: Tree, null: Null) -> dict[str, Any]:
@@ -26,12 +26,12 @@ def upgraded(entry: dict[str, Any], tree: Tree, null: Null) -> dict[str, Any]:
         "clusters": clusters.assign(stability=np.nan),
         "boundaries": unknown.boundaries,
     }
-    if "groups" in entry:
-        cluster, parent = entry["leaves"]["cluster"].to_numpy(), tree.parent[: tree.n_leaves]
+    if is_audit(entry):
+        cluster = entry["leaves"]["cluster"].to_numpy()
         added["groups"] = entry["groups"].assign(
             stability=np.nan,
             status=pd.Categorical(np.where(np.bincount(cluster)[cluster] > 1, "merged", "kept")),
-            pval=nodes["pval_split"].to_numpy()[parent],
+            pval=np.nan,
             joined_outside=False,
         )
         added["group_boundaries"] = unknown.boundaries

@@ -16,6 +16,7 @@ from .._input.recut import recut
 from .._store import robustness as store
 from .._store.keys import key_for_relabelling
 from .._store.matched import MatchedResult
+from .._store.result import OWN_CUTS, RULES
 from .._store.target import check_writable, target
 
 
@@ -75,17 +76,13 @@ def relabel(
         raise ValueError("The fine level of an audit holds the parts of split groups, and is not cut from the tree.")
     if alpha is not None:
         check_probability("alpha", alpha)
-    params: dict[str, Any] = result.params | {"alpha": result.params["run_alpha"] if alpha is None else float(alpha)}
-    if given and level != "default":  # the types, and what supports them, stay as they are
-        params["alpha"] = result.params["alpha"]
-    else:
-        params["cut"] = given[0] if given else "alpha"
-
+    params = _new_params(result.params, level, given[0] if given else None, alpha)
     min_size, chosen, splits = params["min_size"], None, result.scored.splits
-    supported = cuts.supported(tree, splits, params["alpha"], min_size, is_audit=matched.is_audit)
+    supported = result.supported(params["alpha"])
     opened = cuts.run_masks(splits, supported)
-    if given and level != "default":
-        opened = {name: cut.ancestors(tree, one.partition.nodes) for name, one in result.levels.items()}
+    for name, one in result.levels.items():
+        if params[RULES[name]] != OWN_CUTS[RULES[name]]:
+            opened[name] = cut.ancestors(tree, one.partition.nodes)  # the user's earlier cut
     if min_sigma is not None:
         if not isinstance(min_sigma, Real) or not min_sigma >= 0:
             raise ValueError(f"`min_sigma` must be a number of 0 or more, not {min_sigma!r}.")
@@ -97,13 +94,22 @@ def relabel(
         chosen = _disjoint_nodes(matched, nodes)
         opened[level] = cut.around(tree, chosen, matched.partition.nodes)
     elif alpha is not None:
-        opened[level] = cuts.supported(tree, splits, alpha, min_size, is_audit=matched.is_audit)
+        opened[level] = result.supported(alpha)
 
     opened = {name: opened[name] for name in result.levels}
-    result, cells = recut(matched, params, opened, level if given else "default", supported, chosen)
+    result, cells = recut(matched, params, opened, level if given else "default", chosen)
     adata = target(adata, copy)
     store.write(adata, key_added, result, matched.leaf, cells, matched.key, stored_label_means(adata, params))
     return adata if copy else None
+
+
+def _new_params(params: dict[str, Any], level: str, rule: str | None, alpha: float | None) -> dict[str, Any]:
+    if rule is None:
+        return params | OWN_CUTS | {"alpha": params["run_alpha"]}
+    params = params | {RULES[level]: rule}
+    if level == "default":  # a cut of another level leaves what counts as a gap as it is
+        params["alpha"] = params["run_alpha"] if alpha is None else float(alpha)
+    return params
 
 
 def _disjoint_nodes(matched: MatchedResult, nodes: Sequence[int | str]) -> np.ndarray:

@@ -20,7 +20,7 @@ from .._input.selection import Selection, context, samples, select
 from .._store import robustness as store
 from .._store.keys import key_for_run
 from .._store.matched import obs_columns
-from .._store.result import Result, named_levels, run_mark
+from .._store.result import OWN_CUTS, Result, named_levels, run_mark
 from .._store.target import check_writable, target
 
 logger = logging.getLogger(__name__)
@@ -206,7 +206,7 @@ def _compute(
             is_embedding=matrix.is_embedding,
         )
     params = request.params() | selection.params | matrix.params() | other_params
-    params |= {"run_alpha": params["alpha"], "cut": "alpha", "version": __version__}
+    params |= OWN_CUTS | {"run_alpha": params["alpha"], "version": __version__}
     levels = named_levels(partitions, description.evidence, params, selection.groups)
     outside = context(matrix.adata, selection, matrix, request.settings.metric)
     result = Result(params, run_mark(scored), scored, levels, selection.groups, audit, outside)

@@ -1,14 +1,14 @@
 """All the evidence on the clusters at every level."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from ..labels.search import Search
 from ..trees.cut import Partition
 from .confidence import confidence
-from .report import Evidence, weigh
+from .report import Evidence, Weigher
 
 
 class Rows(NamedTuple):
@@ -29,37 +29,50 @@ class Description(NamedTuple):
     confidence: np.ndarray
     second: np.ndarray
 
-    @classmethod
-    def unknown(cls, partitions: Mapping[str, Partition], n_rows: int) -> Self:
-        evidence = {level: Evidence.unknown(len(partition.nodes)) for level, partition in partitions.items()}
-        return cls(evidence, np.full(n_rows, np.nan, np.float32), np.full(n_rows, -1))
-
 
 def describe(
     search: Search, rows: Rows, partitions: Mapping[str, Partition], types: Partition, mixed: np.ndarray | None
 ) -> Description:
     """`types` are the clusters that the data support. `mixed` masks the leaves of an audit that are no cluster."""
-    data, in_tree = search.data, rows.leaf >= 0
-    of_cell = {level: data.from_rows(one.of_cells(rows.leaf, rows.part)) for level, one in partitions.items()}
-    type_ = data.from_rows(types.of_cells(rows.leaf))
-    sample = None if rows.sample is None else data.from_rows(rows.sample)
-    is_real = np.ones(len(partitions["default"].nodes), bool)
-    if mixed is not None:
-        is_real = np.bincount(partitions["default"].of_leaf, ~mixed) > 0
-        type_[data.from_rows(np.r_[mixed, False][rows.leaf])] = -1
+    evidence = weigh_levels(search, rows, partitions, types, mixed)
+    return Description(evidence, *rate_cells(search, rows.leaf, partitions["default"], mixed))
 
-    evidence, is_audit = {}, mixed is not None
+
+def weigh_levels(
+    search: Search, rows: Rows, partitions: Mapping[str, Partition], types: Partition, mixed: np.ndarray | None
+) -> dict[str, Evidence]:
+    data, is_audit = search.data, mixed is not None
+    leaf = data.from_rows(rows.leaf if mixed is None else np.where(np.r_[mixed, False][rows.leaf], -1, rows.leaf))
+    part, sample = (None if values is None else data.from_rows(values) for values in (rows.part, rows.sample))
+    weigher = Weigher(search, types.of_cells(leaf), sample, is_audit=is_audit)
+    evidence: dict[str, Evidence] = {}
+    weighed: list[tuple[Partition, Evidence]] = []
     for level, partition in partitions.items():
-        shown = np.arange(len(partition.nodes))
         if is_audit and level == "default":  # its tables list the groups
-            evidence[level] = Evidence.unknown(len(shown))
+            evidence[level] = Evidence.unknown(len(partition.nodes))
+        elif same := [found for other, found in weighed if other.same_as(partition)]:
+            evidence[level] = same[0]
         else:
-            cluster = np.where(type_ >= 0, of_cell[level], -1)
-            evidence[level] = weigh(search, cluster, type_, shown, sample, is_audit=is_audit)
+            evidence[level] = weigher.weigh(partition.of_cells(leaf, part), np.arange(len(partition.nodes)))
+            weighed.append((partition, evidence[level]))
+    return evidence
 
-    present = np.flatnonzero(np.bincount(of_cell["default"] + 1)[1:])
+
+def rate_cells(
+    search: Search, leaf: np.ndarray, partition: Partition, mixed: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The confidence and the second cluster of each row in the tree. Far outliers have 0 and -1."""
+    data, in_tree = search.data, leaf >= 0
+    cluster = data.from_rows(own := partition.of_cells(leaf))
+    present = np.flatnonzero(np.bincount(cluster + 1)[1:])
     if not len(present):
-        return Description.unknown(partitions, int(in_tree.sum()))._replace(evidence=evidence)
-    sure, second = confidence(data, search.test.clusters(of_cell["default"]), is_real[present])
-    sure, second = np.r_[sure, np.float32(0)][data.of_row], data.to_rows(np.r_[present, -1][second])
-    return Description(evidence, sure[in_tree], second[in_tree])
+        return np.zeros(in_tree.sum(), np.float32), np.full(in_tree.sum(), -1, np.int32)
+    is_real = np.ones(len(present), bool) if mixed is None else np.bincount(partition.of_leaf, ~mixed)[present] > 0
+    sure, second = confidence(data, search.test.clusters(cluster), is_real)
+    second = np.r_[present, -1].astype(np.int32)[second]
+    sure, second, stand_in = (
+        np.append(values, np.array(missing, values.dtype))[data.of_row[in_tree]]
+        for values, missing in ((sure, 0), (second, -1), (cluster, -1))
+    )
+    is_torn = stand_in != own[in_tree]  # a copy of the cell lies in another cluster
+    return np.where(is_torn, np.float32(0), sure), np.where(is_torn, stand_in, second)

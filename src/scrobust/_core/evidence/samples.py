@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from ..labels.cells import Cells
 from ..labels.cluster import Cluster
 from ..labels.discriminant import fit_line, project
 
-#: Samples are left out in this many sets, which costs no more for 500 samples than for five.
-_FOLDS = 5
+#: Samples are left out in this many sets, which costs no more for 500 samples than for three.
+_FOLDS = 3
 #: The z-score from which a sample shows the valley. One sample is weak evidence; `replicated` asks for most of them.
 HOLDS_Z = 1.0
 #: A side is thinned to about this many cells for the fit, and to that many in each sample for the test.
@@ -25,45 +26,49 @@ def held_out_positions(
 
     `first` and `second` are cells, and `sample` is -1 where it is not known.
     """
-    sides = [cells[sample[cells] >= 0] for cells in (first, second)]
-    counts = [np.bincount(sample[cells], minlength=1 + sample.max(initial=0)) for cells in sides]
-    testable = np.flatnonzero(np.minimum(*counts) >= data.min_size)
-    fold = np.full(len(counts[0]), _FOLDS)  # the other samples only help to fit
-    fold[testable] = np.arange(len(testable)) % _FOLDS
-    if not len(testable):
-        return
-    fitted = [cells[:: len(cells) // _FITTED_CELLS + 1] for cells in sides]
-    shares = [
-        {index: Cluster.of(data, cells[folds == index]) for index in np.unique(folds).tolist()}
-        for cells in fitted
-        for folds in [fold[sample[cells]]]
-    ]
-    by_sample = [
-        cells[np.argsort(sample[cells].astype(np.min_scalar_type(len(fold))), kind="stable")] for cells in sides
-    ]
-    ends = [count.cumsum() for count in counts]
-    for left_out in range(min(_FOLDS, len(testable))):
-        rest = [[cluster for index, cluster in share.items() if index != left_out] for share in shares]
-        if min(sum(map(len, clusters)) for clusters in rest) < data.min_size:
+    sides = [_by_sample(cells, sample) for cells in (first, second)]
+    n_samples = max(len(counts) for _, counts in sides)
+    counts = [np.r_[counts, np.zeros(n_samples - len(counts), int)] for _, counts in sides]
+    fewer = np.minimum(*counts)
+    testable = np.flatnonzero(fewer >= data.min_size)
+    for left_out in (testable[fold::_FOLDS] for fold in range(min(_FOLDS, len(testable)))):
+        is_left_out = np.zeros(n_samples, bool)
+        is_left_out[left_out] = True
+        rest = [cells[~is_left_out.repeat(count)] for (cells, _), count in zip(sides, counts, strict=True)]
+        if min(map(len, rest)) < data.min_size:
             continue
-        if (line := fit_line(data, *(sum(clusters[1:], clusters[0]) for clusters in rest))) is None:
+        line = fit_line(data, *(Cluster.of(data, cells[:: len(cells) // _FITTED_CELLS + 1]) for cells in rest))
+        if line is None:
             continue
-        for one in testable[left_out::_FOLDS].tolist():
-            stride = min(counts[0][one], counts[1][one]) // _TESTED_CELLS + 1  # the same for both, to keep densities
-            cells = (
-                side[end[one] - count[one] : end[one] : stride]
-                for side, end, count in zip(by_sample, ends, counts, strict=True)
-            )
-            low, high = (
-                project(data.points, np.ascontiguousarray(side), line.origin, line.direction) for side in cells
-            )
+        strides = fewer[left_out] // _TESTED_CELLS + 1  # the same for both sides, to keep their densities
+        placed = []
+        for (cells, _), count in zip(sides, counts, strict=True):
+            spans = zip(count.cumsum()[left_out].tolist(), count[left_out].tolist(), strides.tolist(), strict=True)
+            chosen = [cells[end - size : end : stride] for end, size, stride in spans]
+            position = project(data.points, np.concatenate(chosen), line.origin, line.direction)
+            borders = [0, *accumulate(map(len, chosen))]
+            placed.append([position[start:stop] for start, stop in pairwise(borders)])
+        for one, low, high in zip(left_out.tolist(), *placed, strict=True):
             yield one, low, high, line.blur
+
+
+def _by_sample(cells: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cells that have a sample, in order of it, and how many each sample has."""
+    number = sample[cells] + 1
+    counts = np.bincount(number, minlength=1)
+    order = np.argsort(number.astype(np.min_scalar_type(len(counts))), kind="stable")
+    return cells[order[counts[0] :]], counts[1:]
 
 
 def count_replicates(data: Cells, first: np.ndarray, second: np.ndarray, sample: np.ndarray) -> tuple[int, int]:
     """In how many samples the boundary could be tested, and in how many it holds."""
     z = [valley_z(low, high, blur) for _, low, high, blur in held_out_positions(data, first, second, sample)]
     return len(z), sum(value >= HOLDS_Z for value in z)
+
+
+def is_replicated(n_tested: np.ndarray, n_held: np.ndarray) -> np.ndarray:
+    """Whether a boundary holds in two samples or more, and in most of those that can test it."""
+    return (n_held >= 2) & (2 * n_held > n_tested)
 
 
 def valley_z(first: np.ndarray, second: np.ndarray, blur: float) -> float:

@@ -7,7 +7,6 @@ import numpy as np
 from ..trees import cut
 from ..trees.cut import Partition
 from ..trees.tree import Tree
-from . import constants
 from .levels import LEVELS
 from .splits import Splits
 
@@ -16,7 +15,7 @@ def supported(tree: Tree, splits: Splits, alpha: float, min_size: int, *, is_aud
     """Mask of the merges that are opened at `alpha`. An audit also keeps groups apart for other reasons than a gap."""
     made = (splits.pval <= alpha) & cut.splittable(tree, min_size)
     if is_audit:
-        made |= (splits.levels >= 2) & ~(splits.pval <= constants.LEVEL)
+        made |= splits.levels >= 2  # a valley that fails a stricter `alpha` is no evidence that two groups are one
     return cut.with_ancestors(tree, np.flatnonzero(made))
 
 

@@ -20,6 +20,16 @@ class Partition(NamedTuple):
     #: At the fine level of an audit, the cluster of each smaller part of a split group.
     of_part: np.ndarray = np.empty(0, np.int32)
 
+    @property
+    def are_nodes(self) -> np.ndarray:
+        """Mask of the clusters that are nodes of the tree, as all are but the parts of an audit's split clusters."""
+        return ~np.isin(self.nodes, self.nodes[self.of_part])
+
+    def same_as(self, other: "Partition") -> bool:
+        """Whether both put the same cells in the same clusters."""
+        fields = "nodes", "of_part", "of_leaf"
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in fields)
+
     def of_cells(self, leaf: np.ndarray, part: np.ndarray | None = None) -> np.ndarray:
         """The cluster of cells with these leaves and parts; -1 for leaf -1."""
         cluster = np.r_[self.of_leaf, np.int32(-1)][leaf]
