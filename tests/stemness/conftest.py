@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 import scanpy as sc
 from anndata import AnnData
+from scipy.sparse import csr_matrix
 
 import scrobust as sr
+from scrobust.smap._cells import _HOUSEKEEPING
 
 
 @pytest.fixture(scope="session")
@@ -73,3 +75,29 @@ def index(toy):
         return sr.get.stemness_df(data if result is None else result)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def _tissue():
+    """Counts of stem, myeloid and T cells under real gene names. Each raises the genes of some published lists."""
+    reference, rng = sr.smap.Reference.packaged(), np.random.default_rng(2)
+    genes = reference.genes.symbols
+    kept = (reference.weights.n_stem >= 3) | genes.isin(_HOUSEKEEPING.split()) | (np.arange(len(genes)) % 12 == 0)
+    common = rng.lognormal(0, 1, len(genes)) * np.where(genes.isin(_HOUSEKEEPING.split()), 5, 1)
+    common /= 0.1 + reference.weights.stem_share
+    programmes = {
+        "stem": reference.markers["stem"]["ZHENG_CORD_BLOOD_C6_HSC_MULTIPOTENT_PROGENITOR"]
+        + reference.compendium.lists["Jaatinen2006_HSC_SGL"],
+        "myeloid": reference.markers["differentiated"]["HAY_BONE_MARROW_NEUTROPHIL"],
+        "T": reference.markers["differentiated"]["HAY_BONE_MARROW_NK_CELLS"],
+    }
+    rate = np.array([common * np.where(genes.isin(raised), 30, 1) for raised in programmes.values()])[:, kept]
+    kind = np.repeat([0, 1, 2], [40, 60, 60])
+    counts = rng.poisson(3000 * (rate / rate.sum(axis=1, keepdims=True))[kind] * rng.uniform(0.7, 1.4, (160, 1)))
+    obs = pd.DataFrame({"type": pd.Categorical.from_codes(kind, list(programmes))}).rename(index="cell{}".format)
+    return AnnData(csr_matrix(counts, dtype=np.float32), obs=obs, var=pd.DataFrame(index=genes[kept].tolist()))
+
+
+@pytest.fixture
+def tissue(_tissue):
+    return _tissue.copy()

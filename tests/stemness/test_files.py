@@ -102,3 +102,23 @@ def test_faults_are_reported_with_their_line(file, read, text, message):
 def test_other_encodings_are_named(file):
     with pytest.raises(ValueError, match="not UTF-8"):
         read_gmt(file(GMT, "utf-16"))
+
+
+def test_gmt_has_no_quoting(file):
+    text = 'a\t"5 cells\tSOX2\nb\tplain\tLGR5\nc\tof 3"\tNES\n"d"\t"a ""b"""\t"KIT"\n'
+    assert read_gmt(file(text)) == {"a": ["SOX2"], "b": ["LGR5"], "c": ["NES"], "d": ["KIT"]}
+
+
+def test_enrichr_weights_are_dropped(file):
+    assert read_gmt(file("a\t\tSOX2,1.0\tNES,0.25\t7157,1\tKIT\t\n")) == {"a": ["SOX2", "NES", "7157", "KIT"]}
+
+
+def test_a_no_break_space_is_a_space(file):
+    table = TABLE.replace("neural", "neural crest", 1).replace("d\tneural", "d\tneural\xa0crest")
+    compendium = Compendium(file(GMT.replace("first", "my\xa0list")), file(table.replace("first", "my list")))
+    assert compendium.table["stem_cell_type"].to_dict() == {"my list": "neural crest", "second": "neural crest"}
+
+
+def test_stray_quotes_do_not_merge_rows_of_a_table(file):
+    with pytest.raises(ValueError, match=r"line 2: .*quotation mark"):
+        Compendium(file(GMT), file(TABLE.replace("neural", '"neural', 1).replace("d\tneural", 'd\tneural"')))

@@ -19,6 +19,19 @@ def test_stemness_plot_shows_the_table(scored):
     assert sorted(bar.get_width() for bar in modules.patches) == pytest.approx(sorted(largest))
 
 
+def test_genes_come_first_and_sum_to_the_index(scored):
+    genes = sr.get.stemness_drivers_df(scored)
+    sums = genes.groupby("group", observed=True)["contribution"].sum()
+    assert sums.to_dict() == pytest.approx(sr.get.stemness_df(scored)["si"].to_dict())
+    leading = genes[genes["group"] == "stem"][:5]
+    assert leading["contribution"].abs().is_monotonic_decreasing
+    assert set(leading["names"]) <= {f"G{index}" for index in range(40)}
+    groups, bars = sr.pl.stemness(scored, n_genes=5, show=False)
+    assert sorted(bar.get_width() for bar in bars.patches) == pytest.approx(sorted(leading["contribution"]))
+    assert {label.get_text()[:-2] for label in bars.get_yticklabels()} == set(leading["names"])
+    assert groups.get_title().endswith("unknown:\nthe reference has no threshold")
+
+
 def test_users_text_is_not_a_formula(cells, index):
     cells.obs["type"] = cells.obs["type"].cat.rename_categories([r"$\bad$ a/b", "$x_$", "c"])
     sc.tl.rank_genes_groups(cells, "type", reference="$x_$")

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 import scrobust as sr
 from scrobust.smap import Compendium, Modules, Reference, Settings
-from scrobust.smap._index import Scorer, significance
+from scrobust.smap._index import Scorer, _shuffle_within_bins, significance
 
 N_TYPES = 9
 
@@ -110,3 +110,11 @@ def test_matching_on_expression_removes_its_bias(toy):
         rejected.append((sr.get.stemness_df(result)["pval"] < 0.05).mean())
     assert rejected[0] <= 0.15
     assert rejected[1] >= 0.85
+
+
+def test_shuffles_are_uniform_within_bins():
+    bits = np.random.default_rng(0).integers(2**32, size=(6000, 5), dtype=np.uint32)
+    genes, bin_start = np.array([[7, 8, 1, 2, 3], [0, 0, 2, 2, 2]], np.uint32)
+    orders, counts = np.unique(_shuffle_within_bins(genes, bin_start, bits), axis=0, return_counts=True)
+    assert {(*sorted(order[:2]), *sorted(order[2:])) for order in orders} == {(7, 8, 1, 2, 3)}
+    assert counts == pytest.approx([500] * 12, rel=0.15)

@@ -145,3 +145,87 @@ def test_other_species_are_refused(species):
 def test_dates_among_the_genes_are_reported(tested, index):
     with pytest.warns(UserWarning, match="turned into dates: '1-Mar'"):
         assert index(as_tool(tested, "stem").rename({"G599": "1-Mar"}))["n_mapped"].item() == 599
+
+
+@pytest.mark.parametrize("column", ["group", "contrast"])
+def test_stacked_contrasts_that_share_few_genes(tested, index, column):
+    stem, mature = as_tool(tested, "stem"), as_tool(tested, "mature")
+    parts = {"stem": stem.drop(tested.var_names[400:]), "mature": mature.drop(tested.var_names[60:380])}
+    assert_frame_equal(index(pd.concat([part.assign(**{column: name}) for name, part in parts.items()])), index(parts))
+    for unnamed, remedy in [
+        (pd.concat(parts, names=["kind"]), r"groupby\('kind'\)"),
+        (pd.concat(parts.values()), "a dict"),
+    ]:
+        with pytest.raises(ValueError, match=f"several contrasts.*{remedy}"):
+            index(unnamed)
+    with pytest.raises(ValueError, match="may name contrasts or classes"):
+        index(stem.assign(group=["a", "b"] * 300))
+
+
+def test_several_probes_for_a_gene_are_one_contrast(tested, index):
+    table = as_tool(tested, "stem")
+    probes = pd.concat([table, table[:300]]).sample(frac=1, random_state=1)
+    assert_frame_equal(index(probes), index(table))
+    assert_frame_equal(index(probes.assign(group=np.where(probes["stat"] > 0, "Up", "NS"))), index(table))
+
+
+@pytest.mark.parametrize("column", ["row", "ID", "feature", "...1"])
+def test_genes_in_a_column_beside_row_numbers(column):
+    table = genome_table(sr.smap.Genes.packaged().symbols[::5])
+    tidy = table.reset_index(names=column).rename(index=lambda number: number + 1)
+    si = [sr.tl.stemness_index(each, organism="human", n_random=20).groups["si"].item() for each in (tidy, table)]
+    assert si[0] == si[1]
+    with pytest.raises(ValueError, match="row numbers"):
+        sr.tl.stemness_index(tidy.rename(columns={column: "unusual"}), organism="human")
+
+
+def test_names_as_r_writes_them():
+    genes = sr.smap.Genes.packaged()
+    found = genes.locate(["HLA.DRA", "MT.CO1", "NKX2.5", "X7157", "XIAP"], "human")
+    assert genes.symbols[found].tolist() == ["HLA-DRA", "MT-CO1", "NKX2-5", "TP53", "XIAP"]
+
+
+def test_regression_tables_need_three_groups(cells, index):
+    sc.tl.rank_genes_groups(cells, "type", method="logreg")
+    assert index(sc.get.rank_genes_groups_df(cells, None))["si"].equals(index(cells)["si"])
+    sc.tl.rank_genes_groups(cells, "type", method="logreg", groups=["stem", "mature"])
+    with pytest.raises(ValueError, match="may favour either"):
+        index(sc.get.rank_genes_groups_df(cells, "stem"))
+
+
+def test_frames_keep_a_null_that_is_matched_on_expression(tissue, index):
+    sc.pp.log1p(tissue)
+    sc.tl.rank_genes_groups(tissue, "type", pts=True)
+    frame = sc.get.rank_genes_groups_df(tissue, "T").set_index("names")
+    bare, genes = frame.drop(columns=["pct_nz_group", "pct_nz_reference"]), sr.smap.Genes.packaged().symbols
+    typical = pd.Series(sr.smap.Reference.packaged().typical_level, genes)[frame.index]
+    detected = (frame["pct_nz_group"] + frame["pct_nz_reference"]) / 2
+    for table, level in [(frame, detected), (bare, typical)]:
+        z = [index(table, smap=None, background=given)["z"].item() for given in (None, level, level * 0)]
+        assert z[0] == z[1] != z[2]
+
+
+def test_plain_gene_lists(scored, index):
+    genes, expected = sr.get.stemness_genes_df(scored, "stem"), sr.get.stemness_df(scored).loc["stem"]
+    up, down = (genes.loc[genes["query"] == side, "names"] for side in ("up", "down"))
+    lists = {"both": {"up": set(up), "down": down.str.lower()}, "up": {"up": up}, "down": {"down": list(down)}}
+    table = index(lists, background=scored.var_names, n_genes=5)
+    assert table["si"].tolist() == pytest.approx([expected["si"], expected["se_up"], -expected["se_down"]])
+    assert table["note"].tolist() == ["", "only one list was given", "only one list was given"]
+    with pytest.warns(UserWarning, match="Left out 1 of .*'typo'"):
+        assert index({"up": [*up, "typo"]}, background=scored.var_names)["si"].item() == table.at["up", "si"]
+
+
+@pytest.mark.parametrize(
+    ("lists", "background", "error", "message"),
+    [
+        ({"up": ["G1"]}, None, ValueError, "need a `background`"),
+        ({"up": "G1"}, ["G1"], TypeError, "not all with a list"),
+        ({"signature": ["G1"]}, ["G1"], TypeError, "has the keys 'signature'"),
+        ({"up": ["G1"], "down": ["G1"]}, ["G1"], ValueError, "in both lists"),
+        ({"up": ["G1"]}, ["G2"], ValueError, "none of the table's genes"),
+    ],
+)
+def test_bad_gene_lists(index, lists, background, error, message):
+    with pytest.raises(error, match=message):
+        index(lists, background=background)

@@ -1,11 +1,12 @@
 """Which cells a logistic regression from `rank_genes_groups` describes.
 
-Its coefficients cannot be computed again cheaply, so they are held against the present groups' mean expression.
+Its coefficients cannot be computed again cheaply, so they are held against the cells of the present groups.
 """
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from scipy.special import softmax
 
 from .sparse_rows import sample_rows
 from .tested_groups import REST, Match, Tested
@@ -22,10 +23,14 @@ def match_regression(tested: Tested, tables: dict[str, pd.DataFrame], reference:
     named, untested = [group for group in tables if group in present], set(present) - set(tables)
     if not named or (untested and len(named) < len(tables)):
         raise tested.stale([group for group in tables if group not in present])
-    means = np.array([_sample(tested, group).mean(axis=0) for group in named])
-    favoured = {group: named[np.argmax(means @ _coefficients(tested, tables[group]))] for group in named}
-    if wrong := [group for group in named if favoured[group] != group and _coefficients(tested, tables[group]).any()]:
+    samples = [_sample(tested, group) for group in named]
+    coefficients = np.column_stack([_coefficients(tested, tables[group]) for group in named])
+    logits = [sample @ coefficients for sample in samples]
+    favoured = np.argmax([each.mean(axis=0) for each in logits], axis=0)
+    if wrong := [group for at, group in enumerate(named) if favoured[at] != at and coefficients[:, at].any()]:
         raise tested.stale(wrong)
+    if all(_is_whole(tested, tables[group]) for group in named) and _fits_other_labels(logits):
+        raise tested.stale(named)
     return Match({group: group for group in tables}, OTHER_TESTED if untested else REST), 1
 
 
@@ -49,9 +54,28 @@ def _match_pair(tested: Tested, group: str, table: pd.DataFrame, reference: str)
     other = reference if reference in others else max(others, key=agreement)
     own, theirs = inside @ coefficients, _sample(tested, other) @ coefficients
     gap = own.mean() - theirs.mean()
-    if abs(gap) <= np.sqrt(own.var() + theirs.var()):  # the cells that it was fitted to lie well apart
+    logits = [np.outer(each, [np.sign(gap), 0]) for each in (own, theirs)]
+    if abs(gap) <= np.sqrt(own.var() + theirs.var()) or (_is_whole(tested, table) and _fits_other_labels(logits)):
         raise tested.stale([group])
     return Match({group: group}, REST if reference == REST and len(others) == 1 else other), np.sign(gap)
+
+
+def _is_whole(tested: Tested, table: pd.DataFrame) -> bool:
+    return len(table) == len(tested.var_names) and bool((tested.columns(table["names"]) >= 0).all())
+
+
+def _fits_other_labels(logits: list[np.ndarray]) -> bool:
+    """Whether the cells' groups surprise the model, which is never so for the labels that it was fitted to.
+
+    Each array holds the logits of one group's cells.
+    """
+    sizes, stacked = np.array(list(map(len, logits))), np.vstack(logits)
+    for _ in range(50):  # the intercepts were not stored
+        chance = softmax(stacked, axis=1)
+        stacked = stacked + np.log(sizes / np.maximum(chance.sum(axis=0), 1e-9))
+    own = stacked[np.arange(len(stacked)), np.repeat(np.arange(len(sizes)), sizes)]
+    surprise = (chance * stacked).sum(axis=1) - own
+    return surprise.mean() > 2 * surprise.std() / np.sqrt(len(surprise)) + 1e-3
 
 
 def _sample(tested: Tested, label: str) -> csr_array:

@@ -46,7 +46,7 @@ def refuse_stacked(name: str, frame: pd.DataFrame, genes: pd.Series) -> None:
             remedy = f"Pass `dict(list(table.groupby({column!r})))`."
             break
     else:
-        if (np.bincount(gene) > 1).mean() <= 0.9 and _count_runs(gene) > 0.2 * np.sqrt(n_repeats):
+        if (np.bincount(gene) > 1).mean() <= 0.9 and _count_runs(gene) > 0.4 * np.sqrt(n_repeats):
             return
     raise ValueError(f"Genes have several rows in {name!r}, which seems to hold several contrasts. {remedy}")
 

@@ -74,21 +74,24 @@ def match_groups(tested: Tested, tables: dict[str, pd.DataFrame], reference: str
 
     named = [group for group in tables if group in present]
     changed = [group for group in named if not probes.reproduces(group, group, reference)]
-    # Dropping cells changes every group's rest, so one group that is as it was shows that labels changed instead.
-    may_be_subset = named and (reference != REST or changed == named) and (len(named) == len(tables) or not untested)
+    # Dropping cells changes every group's rest, so if most are as they were, labels changed instead.
+    may_be_subset = (
+        named and (reference != REST or len(changed) > len(named) / 2) and (len(named) == len(tables) or not untested)
+    )
     if may_be_subset and _absent_genes_agree(tested, {group: tables[group] for group in named}, reference):
         return Match({group: group for group in tables}, reference)
     raise tested.stale(changed or [group for group in tables if group not in present] or [reference])
 
 
 class _Probes:
-    """Each group's first few genes, with their stored statistics and their present values."""
+    """Each group's first and last few genes, with their stored statistics and their present values."""
 
     def __init__(self, tested: Tested, tables: dict[str, pd.DataFrame]) -> None:
         self._tested, self._rows = tested, {}
         for group, table in tables.items():
             column = tested.columns(table["names"])
-            rows = np.flatnonzero(column >= 0)[:_PROBES]
+            rows = np.flatnonzero(column >= 0)
+            rows = np.unique(np.r_[rows[:_PROBES], rows[-_PROBES:]])  # a later clipping spares one end or the other
             self._rows[group] = {name: table[name].to_numpy()[rows] for name in table} | {"column": column[rows]}
         self._columns = np.unique(np.concatenate([rows["column"] for rows in self._rows.values()]))
         if len(self._columns):
@@ -118,7 +121,7 @@ class _Probes:
             return False
         with np.errstate(all="ignore"):
             return any(
-                name in stored and np.isclose(again, stored[name], rtol=2e-4, atol=1e-4).mean() > 0.5
+                name in stored and np.isclose(again, stored[name], rtol=2e-4, atol=1e-4).mean() >= 0.5
                 for name, again in _statistics(inside, outside, self._tested.log_base)
             )
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache, cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,10 @@ _R_PREFIX = re.compile(r"^X(?=\d)")
 def _fold(name: str) -> str:
     name = name.strip().upper()
     return match[1] if "." in name and (match := _SUFFIXED_ID.fullmatch(name)) else name
+
+
+def _fold_all(names: Iterable[str]) -> list[str]:
+    return [_fold(name) if "." in name else name.strip().upper() for name in names]
 
 
 def _look_up(table: Mapping[str, str], name: str) -> str | None:
@@ -59,6 +64,7 @@ class Genes:
         self.cycling = self.symbols.isin(list(cycling))
         self._position = dict(zip(names, range(len(names)), strict=True))
         self._synonyms = synonyms or {"custom": {"symbols": dict(zip(names, names, strict=True))}}
+        self._folded: dict[str, dict[str, str]] = {}
 
     @staticmethod
     @cache
@@ -77,23 +83,23 @@ class Genes:
         """The organisms whose names can be translated."""
         return [name for name, tables in self._synonyms.items() if any(tables["symbols"].values())]
 
-    @cached_property
-    def _official(self) -> dict[str, dict[str, str]]:
-        """Per organism, symbols and ids in upper case. Those that differ only in case lead to no gene."""
-        folded: dict[str, dict[str, str]] = {}
-        for organism, tables in self._synonyms.items():
-            lookup = folded[organism] = dict(tables.get("ids", {}))
-            for name, gene in tables["symbols"].items():
-                key = _fold(name)
-                lookup[key] = gene if lookup.get(key, gene) == gene else ""
-        return folded
+    def _official(self, organism: str) -> dict[str, str]:
+        """Symbols and ids in upper case. Symbols that differ only in case lead to no gene."""
+        if organism not in self._folded:
+            tables = self._synonyms[organism]
+            keys, genes = _fold_all(tables["symbols"]), tables["symbols"].values()
+            symbols = dict(zip(keys, genes, strict=True))
+            if len(symbols) < len(keys):
+                symbols |= {key: "" for key, gene in zip(keys, genes, strict=True) if symbols[key] != gene}
+            self._folded[organism] = {**tables.get("ids", {}), **symbols}
+        return self._folded[organism]
 
     def _detect_organism(self, names: Collection[str]) -> str:
         """The organism that recognises most of `names`. Letter case only breaks a tie."""
-        exact, folded = set(names), set(map(_fold, names))
+        exact, folded = set(names), set(_fold_all(names))
 
         def fit(organism: str) -> tuple[int, ...]:
-            tables, official = self._synonyms[organism], folded & self._official[organism].keys()
+            tables, official = self._synonyms[organism], folded & self._official(organism).keys()
             n_aliases = len((folded - official) & tables.get("aliases", {}).keys())
             n_exact = len(exact & tables["symbols"].keys())
             return len(official) + n_aliases, organism in self.organisms, n_exact
@@ -116,7 +122,7 @@ class Genes:
 
         An alias counts only if no other of `names` is its gene's symbol or id.
         """
-        tables, official = self._synonyms[organism], self._official[organism]
+        tables, official = self._synonyms[organism], self._official(organism)
         symbols, aliases = tables["symbols"], tables.get("aliases", {})
         names = list(names)
         genes = [symbols.get(name) or _look_up(official, name) for name in names]
@@ -140,7 +146,7 @@ class Genes:
     def indicator(self, sets: Iterable[Collection[str]]) -> csr_array:
         """A sets-by-genes matrix of ones, from sets that are already translated."""
         sets = list(sets)
-        columns = np.array([self._position[gene] for genes in sets for gene in genes], dtype=np.int32)
+        columns = np.fromiter(map(self._position.__getitem__, chain.from_iterable(sets)), np.int32)
         starts = np.cumsum([0, *map(len, sets)], dtype=np.int32)
         return csr_array((np.ones(len(columns)), columns, starts), shape=(len(sets), len(self)))
 

@@ -1,7 +1,8 @@
 """The Stemness Index of a pair of gene lists, and of random lists like them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -66,22 +67,21 @@ class Scorer:
         """log2(1 + observed / expected overlap) of modules with a list of this length."""
         return np.log2(1 + hits / size * self.membership.shape[0] / max(length, 1))
 
-    def _overlaps(self, lists: np.ndarray) -> np.ndarray:
-        """`(2, lists)`: SO and DO, for a `(lists, genes in each)` array."""
+    def _overlaps(self, length: int) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from a `(lists, length)` array of genes to their SO and DO, as `(2, lists)`."""
         # Each module has a run of rows, which say what its first, second and later genes in a list add.
         first = np.cumsum(self.size) - self.size
         module = np.repeat(np.arange(len(self.size)), self.size)
-        before, size, length = np.arange(len(module)) - first[module], self.size[module], lists.shape[1]
+        before, size = np.arange(len(module)) - first[module], self.size[module]
         gain = self._enrichment(before + 1, size, length) - self._enrichment(before, size, length)
-        parts = self.membership.indptr, self.membership.indices, first, lists
-        starts, modules, first, lists = (np.ascontiguousarray(part, np.int32) for part in parts)
-        return _add_gains(starts, modules, first, lists, gain[:, None] * self.weight[module])
+        starts, modules, first = (
+            part.astype(np.uint32) for part in (self.membership.indptr, self.membership.indices, first)
+        )
+        return partial(_add_gains, starts, modules, first, gain[:, None] * self.weight[module])
 
     def index(self, up: np.ndarray, down: np.ndarray) -> Index:
         """Score each row of `up` with the same row of `down`."""
-        (so_up, do_up), (so_down, do_down) = self._overlaps(up), self._overlaps(down)
-        se_up, se_down = (so_up - do_up) / 2, (so_down - do_down) / 2
-        return Index(se_up - se_down, (so_up + so_down + do_up + do_down) / 2, se_up, se_down)
+        return _index(*(self._overlaps(each.shape[1])(np.ascontiguousarray(each, np.uint32)) for each in (up, down)))
 
     def _module_parts(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each module's part of the SE of one list, and its number of genes in the list."""
@@ -108,23 +108,44 @@ class Scorer:
         rank = pd.Series(level).rank(method="min").to_numpy() - 1
         n_known = np.count_nonzero(~np.isnan(level))
         bin_of = np.nan_to_num(rank * max(n_known // _GENES_PER_BIN, 1) // max(n_known, 1), nan=-1)
-        order = np.argsort(bin_of, kind="stable").astype(np.int32)
-        slot = np.argsort(order)
-        edges = np.flatnonzero(np.diff(bin_of[order])) + 1
-        rng = np.random.default_rng(seed)
-        batches: list[list[Index]] = [[] for _ in pairs]
+        order = np.argsort(bin_of, kind="stable").astype(np.uint32)
+        bin_start = np.searchsorted(bin_of[order], bin_of[order]).astype(np.uint32)
+        slot_of = np.argsort(order)
+        slots = [slot_of[genes] for pair in pairs for genes in pair]
+        overlaps = {length: self._overlaps(length) for length in set(map(len, slots))}
+        rng, found = np.random.default_rng(seed), np.empty((len(slots), 2, n_random))
         for start in range(0, n_random, _DRAWS_PER_BATCH):
-            shuffled = np.tile(order, (min(_DRAWS_PER_BATCH, n_random - start), 1))
-            for block in np.split(shuffled, edges, axis=1):
-                rng.permuted(block, axis=1, out=block)
-            for found, (up, down) in zip(batches, pairs, strict=True):
-                found.append(self.index(shuffled.take(slot[up], axis=1), shuffled.take(slot[down], axis=1)))
-        return [Index(*np.concatenate(found, axis=1)) for found in batches]
+            n_draws = min(_DRAWS_PER_BATCH, n_random - start)
+            bits = rng.bit_generator.random_raw((n_draws, -(-len(order) // 2))).view(np.uint32)
+            shuffled = _shuffle_within_bins(order, bin_start, bits)
+            for each, at in zip(found, slots, strict=True):
+                each[:, start : start + n_draws] = overlaps[len(at)](shuffled.take(at, axis=1))
+        return [_index(up, down) for up, down in zip(found[::2], found[1::2], strict=True)]
+
+
+def _index(up: np.ndarray, down: np.ndarray) -> Index:
+    """From the SO and DO of the up lists and of the down lists."""
+    se_up, se_down = (up[0] - up[1]) / 2, (down[0] - down[1]) / 2
+    return Index(se_up - se_down, (up + down).sum(axis=0) / 2, se_up, se_down)
+
+
+@kernel
+def _shuffle_within_bins(genes: np.ndarray, bin_start: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    """A Fisher-Yates shuffle for each row of 32-bit random numbers. The bin of slot `i` begins at `bin_start[i]`."""
+    shuffled = np.empty((len(bits), len(genes)), np.uint32)
+    for draw in range(len(bits)):
+        row = shuffled[draw]
+        for slot in range(len(genes)):
+            choices = np.uint64(slot + 1 - bin_start[slot])
+            other = bin_start[slot] + (bits[draw, slot] * choices >> np.uint64(32))
+            row[slot] = row[other]
+            row[other] = genes[slot]
+    return shuffled
 
 
 @kernel
 def _add_gains(
-    starts: np.ndarray, modules: np.ndarray, first: np.ndarray, lists: np.ndarray, gains: np.ndarray
+    starts: np.ndarray, modules: np.ndarray, first: np.ndarray, gains: np.ndarray, lists: np.ndarray
 ) -> np.ndarray:
     """Sum the rows of `gains` that each list's genes use. Gene `g` is in `modules[starts[g] : starts[g + 1]]`."""
     totals = np.zeros((2, len(lists)))
@@ -132,7 +153,7 @@ def _add_gains(
         next_row = first.copy()
         on = off = 0.0
         for gene in genes:
-            for at in range(starts[gene], starts[gene + 1]):
+            for at in range(starts[gene], starts[gene + np.uint32(1)]):
                 row = next_row[modules[at]]
                 next_row[modules[at]] = row + 1
                 on, off = on + gains[row, 0], off + gains[row, 1]
