@@ -1,4 +1,4 @@
-"""Redraw the manual's figures, from scanpy's bundled PBMC data and the packaged reference."""
+"""Redraw the manual's cluster figures, from scanpy's bundled PBMC data."""
 
 from pathlib import Path
 
@@ -31,10 +31,3 @@ if __name__ == "__main__":
     sr.tl.robustness(adata, "leiden")
     sr.pl.audit(adata, show=False)
     save("audit")
-
-    sc.tl.rank_genes_groups(adata, "bulk_labels", method="wilcoxon")
-    sr.tl.stemness_index(adata)
-    sr.pl.stemness(adata, show=False)
-    save("stemness")
-    sr.pl.module_map(color="cell_type", show=False)
-    save("module_map")

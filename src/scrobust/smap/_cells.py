@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, vstack
 
+from .._core.jit import kernel
 from .._core.parallel import serial_blas
 from ._molecules import detection
 from ._smoothing import Axes, nearest_neighbours, smooth
@@ -78,14 +79,12 @@ def is_whole_transcriptome(position: np.ndarray, weights: GeneWeights, symbols: 
 def score_cells(cells: Cells, weights: ColumnWeights, links: csr_array | None) -> CellScores:
     """Score each cell, and average over its neighbours in `links`, or in a graph that is made for the purpose."""
     division = pd.Index(weights.gene).isin(_DIVISION.split())
-    factors = [
-        np.asarray(each / MOLECULES, np.float32) for each in (weights.stem_share, division, weights.stem_share**2)
-    ]
+    factors = (np.column_stack([weights.stem_share, division, weights.stem_share**2]) / MOLECULES).astype(np.float32)
     needs_graph = links is None and cells.n_cells >= _MIN_CELLS_TO_SMOOTH
     step = -(-cells.n_cells // _CELLS_FOR_AXES)
     sums, sample, start = np.empty((4, cells.n_cells)), [], 0
     for chance, depth in _detections(cells, weights):
-        sums[:, start : start + len(depth)] = [*(chance @ factor for factor in factors), depth]
+        sums[:, start : start + len(depth)] = [*_three_sums(*_parts(chance), factors), depth]
         if needs_graph:
             sample.append(_profile(chance[-start % step :: step], weights))
         start += len(depth)
@@ -113,19 +112,51 @@ def gene_contributions(
     low, high = weights.anchors
     sums, sizes, start = np.zeros((n_groups, len(weights.gene))), np.zeros(n_groups), 0
     for chance, depth in _detections(cells, weights):
-        of_chunk = group[start : start + chance.shape[0]]
-        rows = np.flatnonzero(~np.isnan(depth))
-        # A cell's genes bear the offset of the scale in proportion to their chances.
-        offset = low / (chance @ weights.counted.astype(np.float64))[rows]
-        members = (of_chunk[rows], rows)
-        seen, borne = (
-            (csr_array((factor, members), shape=(n_groups, chance.shape[0])) @ chance).toarray()
-            for factor in (np.ones(len(rows)), offset)
-        )
-        sums += seen * weights.stem_share / MOLECULES - borne * weights.counted
-        sizes += np.bincount(of_chunk[rows], minlength=n_groups)
-        start += chance.shape[0]
+        of_chunk = np.where(np.isnan(depth), -1, group[start : start + len(depth)]).astype(np.int64)
+        _add_contributions(*_parts(chance), weights.stem_share / MOLECULES, weights.counted, low, of_chunk, sums)
+        sizes += np.bincount(of_chunk[of_chunk >= 0], minlength=n_groups)
+        start += len(depth)
     return sums / (high - low), sizes
+
+
+def _parts(chance: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A CSR matrix for the kernels. Unsigned indices spare them the check for negative ones."""
+    return chance.indptr.astype(np.uint64), chance.indices.astype(np.int32, copy=False).view(np.uint32), chance.data
+
+
+@kernel
+def _three_sums(starts: np.ndarray, columns: np.ndarray, chance: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """`(chance @ factors).T` for three columns of factors, in one pass."""
+    sums = np.empty((3, len(starts) - 1))
+    for cell in range(len(starts) - 1):
+        first = second = third = 0.0
+        for at in range(starts[cell], starts[cell + 1]):
+            first += chance[at] * factors[columns[at], 0]
+            second += chance[at] * factors[columns[at], 1]
+            third += chance[at] * factors[columns[at], 2]
+        sums[0, cell], sums[1, cell], sums[2, cell] = first, second, third
+    return sums
+
+
+@kernel
+def _add_contributions(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    chance: np.ndarray,
+    weight: np.ndarray,
+    counted: np.ndarray,
+    offset: float,
+    group: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add each cell's terms to its group's row of `sums`. Its genes bear `offset` in proportion to their chances."""
+    for cell in np.flatnonzero(group >= 0):
+        total, row = 0.0, sums[group[cell]]
+        for at in range(starts[cell], starts[cell + 1]):
+            total += chance[at] * counted[columns[at]]
+        borne = offset / total
+        for at in range(starts[cell], starts[cell + 1]):
+            row[columns[at]] += chance[at] * (weight[columns[at]] - borne * counted[columns[at]])
 
 
 def _detections(cells: Cells, weights: ColumnWeights) -> Iterator[tuple[csr_array, np.ndarray]]:
