@@ -96,7 +96,7 @@ def _refuse_unsigned_regressions(contrasts: list[Contrast]) -> None:
     if not fitted:
         return
     scores = pd.concat([each.table.groupby("names")["scores"].sum() for each in fitted], axis=1).dropna()
-    if len(fitted) < 3 or not scores.sum(axis=1).abs().sum() < 0.01 * scores.abs().sum(axis=None):
+    if len(fitted) < 3 or not scores.sum(axis=1).abs().sum() < 0.01 * scores.abs().to_numpy().sum():
         raise ValueError(
             f"The tables of {listing(each.group for each in fitted)} have scores but no p-values, as from a logistic "
             "regression. With two groups, scanpy's scores may favour either, and a table does not say which. "
