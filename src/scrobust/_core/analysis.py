@@ -140,7 +140,7 @@ def _label_cells(
 ) -> _Labelled:
     levels = own_trees.levels_of_cells(search)
     if given is None:
-        tree = Tree.from_linkage(own_trees.cell_linkage(points, list(map(search.data.to_rows, levels)), settings))
+        tree = Tree.from_linkage(own_trees.cell_linkage(points, search.data, levels, settings.n_jobs))
         splits = splits_of_own_tree(search.test, tree, levels)
     else:
         splits = splits_of_given_tree(search.test, tree := Tree.from_linkage(given), levels)
@@ -160,7 +160,7 @@ def _audit_groups(
     verdicts = audit(search, group, n_groups)
     leaf = pd.Index(shown).get_indexer(np.arange(n_groups))[groups.of_row]
     levels = own_trees.levels_of_groups(points, leaf, verdicts.cluster[shown])
-    matrix = own_trees.group_linkage(points, leaf, levels, settings.seed) if given is None else given
+    matrix = own_trees.group_linkage(points, leaf, levels) if given is None else given
     tree = Tree.from_linkage(matrix, leaf[leaf >= 0])
 
     cluster, status = verdicts.cluster[shown], verdicts.status[shown]

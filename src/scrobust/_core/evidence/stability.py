@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from ..labels.neighbourhood import Neighbourhood
 from ..labels.search import Search
-from ..points import cross_counts, nearest_other
+from ..points import nearest_other
 
 #: The logistic model over `features`. `benchmarks/stability.py` fits it to published labels.
 WEIGHTS, INTERCEPT = np.array([2.2, 2.2, 0.7, -0.2]), -2.6
@@ -20,11 +20,11 @@ def stability(search: Search, found: Neighbourhood) -> np.ndarray:
 
 def features(search: Search, found: Neighbourhood) -> np.ndarray:
     """For each cluster: how much of its type and of its community it holds, how far it lies, and how much it leaks."""
-    cluster, clusters = found.of_cell(), list(found.clusters.values())
+    clusters = list(found.clusters.values())
     held = []
     for whole in search.type, search.test.community_of_cell:
-        counts = cross_counts(cluster, whole)
-        held.append(counts.max(axis=1).toarray().ravel() / np.bincount(whole)[counts.argmax(axis=1).ravel()])
+        sizes, counts = np.bincount(whole), (np.bincount(whole[one.cells]) for one in clusters)
+        held.append([count.max() / sizes[count.argmax()] for count in counts])
     centres = np.array([one.mean for one in clusters])
     nearest = nearest_other(centres)
     distance = np.where(nearest < 0, 1, np.square(centres - centres[nearest]).sum(axis=1) / (search.data.variance or 1))

@@ -10,11 +10,10 @@ from ..points import members
 from . import constants
 from .cells import Cells
 from .cluster import Cluster, tag_of
-from .discriminant import positions
+from .discriminant import fit_line, is_mixed, place
 from .valley import find_valley
 
-_SD_PER_MEAN_DEVIATION = math.sqrt(math.pi / 2)
-_MAX_SEPARATION = 1000  # identical cells have no spread
+_LEAST_SPREAD = 1e-3  # identical cells have none
 
 
 class Boundary(NamedTuple):
@@ -28,7 +27,7 @@ class Boundary(NamedTuple):
     depth: float = np.nan
     #: The distance between the two along their discriminant, in standard deviations.
     separation: float = 0.0
-    #: The cells that lie on the other cluster's side of the midpoint, and how far.
+    #: The cells that lie on the other cluster's side of the border, and how far.
     crossing: np.ndarray = np.empty(0, int)
     overshoot: np.ndarray = np.empty(0, np.float32)
 
@@ -76,29 +75,47 @@ class BoundaryTest:
         self._boundaries = {pair: boundary for pair, boundary in self._boundaries.items() if pair <= kept}
 
     def _test(self, first: Cluster, second: Cluster, link: float) -> Boundary:
-        if min(len(first), len(second)) < self.data.min_size:
+        data = self.data
+        if min(len(first), len(second)) < data.min_size:
             return Boundary()
-        if (placed := positions(self.data, first, second, link)) is None:
+        line, smoothed = fit_line(data, first, second), not is_mixed(first, second, link)
+        if line is None or (placed := place(data, line, first, second, link, smoothed=smoothed)) is None:
             return Boundary(depth=0.0)
-        valley, step = find_valley(placed), second.mean - first.mean
+        valley = find_valley(placed)
+        z = valley.dip if valley.density <= constants.MAX_DENSITY else 0.0
         if self.community(first) != self.community(second):
-            # The graph parts the two as well, so any dip will do and, if few edges cross, so will a shoulder.
-            is_thin = link < constants.THIN_LINK * min(first.volume, second.volume)
-            z, is_deep = max(valley.dip, valley.shoulder * is_thin), True
+            n_tests, is_deep = constants.N_TESTS_BETWEEN, True
+            if link < constants.THIN_LINK * min(first.volume, second.volume):
+                z = max(z, valley.shoulder)  # a flat tail is a shoulder too, but shares more of its neighbours
         else:
-            z = valley.dip * (valley.density <= constants.MAX_DENSITY)
-            weight = (len(first) + len(second)) / len(self.data) * math.sqrt(step @ step / self.data.variance)
+            step = second.mean - first.mean
+            weight = (len(first) + len(second)) / len(data) * math.sqrt(step @ step / data.variance)
+            n_tests = constants.N_TESTS_INSIDE
             is_deep = valley.density <= max(constants.CLEAR_DENSITY, constants.DENSITY_PER_WEIGHT * weight)
-        pval = min(1.0, math.erfc(z / math.sqrt(2)) / 2 * constants.N_TESTS)
+        if smoothed and _upper_tail(z) * n_tests < 1:
+            # Smoothing deepens the chance dips of an even gradient, so the cells as they are must agree.
+            plain = place(data, line, first, second, link, smoothed=False)
+            z = 0.0 if plain is None else min(z, find_valley(plain).strongest)
+        pval = min(1.0, _upper_tail(z) * n_tests)
 
-        past = np.concatenate([placed.first - 0.5, 0.5 - placed.second])
-        crossing, deviation = np.flatnonzero(past > 0), np.abs(past + 0.5)
-        spread = (deviation[: len(first)].sum() / len(first) + deviation[len(first) :].sum() / len(second)) / 2
+        spreads = _spread(placed.first, 0), _spread(placed.second, 1)
+        border = 1 / (1 + math.sqrt(spreads[1] / spreads[0]))  # nearer to the tighter side
+        past = np.concatenate([placed.first - border, border - placed.second])
+        crossing = np.flatnonzero(past > 0)
         return Boundary(
             pval if is_deep else 1.0,
             pval,
             1 - valley.density,
-            1 / math.hypot(_SD_PER_MEAN_DEVIATION * spread, placed.blur, 1 / _MAX_SEPARATION),
+            1 / math.hypot(sum(spreads) / 2, placed.blur),
             np.concatenate([first.cells, second.cells])[crossing],
             past[crossing],
         )
+
+
+def _upper_tail(z: float) -> float:
+    return math.erfc(z / math.sqrt(2)) / 2
+
+
+def _spread(position: np.ndarray, centre: float) -> float:
+    """The standard deviation of a Gaussian with the same mean deviation, which outliers move less."""
+    return max(math.sqrt(math.pi / 2) * float(np.abs(position - centre).sum()) / len(position), _LEAST_SPREAD)

@@ -17,7 +17,7 @@ from .steps import Steps
 
 _SAMPLE = 2000  # cells that a summary of the whole data is taken from
 _ROUNDING = 1e-3  # of the data's radius
-_TOLERATED_COPIES = 0.02  # above this share, the neighbours are searched again without them
+_TOLERATED_COPIES = 0.1  # above this share, the neighbours are searched again without them
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,11 @@ def leading_components(points: np.ndarray, seed: int) -> np.ndarray:
     from sklearn.utils.extmath import randomized_svd
 
     centred = points - points.mean(axis=0)
-    axes = randomized_svd(centred, min(constants.N_COMPONENTS, len(points)), n_iter=4, random_state=seed % 2**32)[2]
-    return centred @ axes.T
+    n, d = centred.shape
+    _, singular, axes = randomized_svd(centred, min(constants.MAX_COMPONENTS, n), n_iter=4, random_state=seed % 2**32)
+    # Independent features would reach this (Marchenko and Pastur). Weaker components only blur who is whose neighbour.
+    noise = np.sqrt(np.einsum("ij,ij->", centred, centred, dtype=float) / (n * d)) * (np.sqrt(n) + np.sqrt(d))
+    return centred @ axes[: max(constants.MIN_COMPONENTS, np.count_nonzero(singular > noise))].T
 
 
 def _sample(points: np.ndarray) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 # The cells
 
-#: Data with more features than the first are reduced to the second number of principal components.
-MAX_FEATURES, N_COMPONENTS = 100, 50
+#: Data with more features are reduced to the principal components that stand above noise, within these limits.
+MAX_FEATURES, MIN_COMPONENTS, MAX_COMPONENTS = 100, 20, 50
 NEIGHBOURS = 15
 #: A neighbour this much nearer than the farthest one is a copy of the cell.
 COPY_DISTANCE = 0.05
@@ -15,7 +15,7 @@ OUTLIER_DISTANCE = 3
 # The neighbour graph
 
 #: The resolutions of the pieces that the search starts from, and of the communities that count as evidence.
-PIECE_RESOLUTION, COMMUNITY_RESOLUTION = 2.0, 0.3
+PIECE_RESOLUTION, COMMUNITY_RESOLUTION = 2.0, 0.35
 #: Clusters are neighbours if their link has this share of the weight of either's strongest.
 NEIGHBOUR_LINK = 0.25
 #: The share of the smaller side's edges that lead to the other side: below the first, the graph parts the two
@@ -26,17 +26,18 @@ THIN_LINK, MIXED_LINK = 0.09, 0.35
 
 #: The p-value at which a boundary shapes the tree: the default `alpha`.
 LEVEL = 0.05
-#: A valley's p-value is multiplied by this, for the places and cuts that were tried.
-N_TESTS = 400
+#: A valley's p-value is multiplied by the first for the places that were tried, where the graph's communities part
+#: the two sides. Inside a community it is multiplied by the second, as many cuts were tried too.
+N_TESTS_BETWEEN, N_TESTS_INSIDE = 200, 2500
 #: The ridge, as a number of cells for each feature that are added with spherical spread.
 RIDGE = 3
 #: How far a cell is moved toward the mean of its neighbours.
 SMOOTHING = 0.5
 #: The standard deviation of a measurement, as a share of its step.
 STEP_NOISE = 0.5
-#: Inside one community, a valley may keep this share of the density if it parts little of the data, and that share
-#: if it parts much. In between it may keep `DENSITY_PER_WEIGHT` times the weight of the split.
-CLEAR_DENSITY, MAX_DENSITY, DENSITY_PER_WEIGHT = 0.1, 0.7, 2.5
+#: A valley may keep this share of the density. Inside one community it may keep only `DENSITY_PER_WEIGHT` times the
+#: weight of the split, but always the share `CLEAR_DENSITY`.
+MAX_DENSITY, DENSITY_PER_WEIGHT, CLEAR_DENSITY = 0.7, 2.5, 0.1
 #: A shoulder may keep this share of the density that the flank of one bell-shaped population would have.
 SHOULDER_DENSITY = 0.8
 

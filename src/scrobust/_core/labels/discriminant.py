@@ -54,7 +54,11 @@ def fit_line(data: Cells, first: Cluster, second: Cluster) -> Line | None:
     if data.steps is not None:
         # A step is noise as far as the other features do not foretell it.
         unexplained = 1 / (np.einsum("ij,ij->j", white, white) * (scatter.diagonal() + ridge))
-        noise = unexplained * (constants.STEP_NOISE * data.steps.sizes(n, mean, first.at_floor + second.at_floor)) ** 2
+        noise = (
+            unexplained
+            * (constants.STEP_NOISE * data.steps.sizes(n, mean, scatter.diagonal(), first.at_floor + second.at_floor))
+            ** 2
+        )
         white = whitening(scatter, ridge + n * noise)
     inverse = white.T @ white
     direction = inverse @ step
@@ -67,17 +71,23 @@ def fit_line(data: Cells, first: Cluster, second: Cluster) -> Line | None:
 
 
 def positions(data: Cells, first: Cluster, second: Cluster, link: float) -> Positions | None:
-    """The smoothed cells on the discriminant, less the pull of each on the line. None if it separates nothing."""
-    if (line := fit_line(data, first, second)) is None:
-        return None
+    """The cells on their discriminant as the test sees them. None if it separates nothing."""
+    line = fit_line(data, first, second)
+    return None if line is None else place(data, line, first, second, link, smoothed=not is_mixed(first, second, link))
+
+
+def is_mixed(first: Cluster, second: Cluster, link: float) -> bool:
+    """Whether the graph has nothing to add, as when all neighbours of a diffuse type lie in a tight one."""
+    return link > constants.MIXED_LINK * min(first.volume, second.volume)
+
+
+def place(data: Cells, line: Line, first: Cluster, second: Cluster, link: float, *, smoothed: bool) -> Positions | None:
+    """The cells on `line`, less the pull that each had on it. `link` is the weight of the edges between the two."""
     pulls = -line.leverage[0] / len(first), line.leverage[1] / len(second)
-    # A graph that mixes the two has nothing to add, as when all neighbours of a diffuse type lie in a tight one.
-    is_mixed = link > constants.MIXED_LINK * min(first.volume, second.volume)
-    points, smoothing = (data.points, 0.0) if is_mixed else (data.smoothed, constants.SMOOTHING)
     sides = []
     for side, cluster in enumerate((first, second)):
-        across = smoothing * link / cluster.volume  # the part of a smoothed cell that is of the other side
-        fitted = project(points, cluster.cells, line.origin, line.direction)
+        across = smoothed * constants.SMOOTHING * link / cluster.volume  # the other side's part in a smoothed cell
+        fitted = project(data.smoothed if smoothed else data.points, cluster.cells, line.origin, line.direction)
         fitted -= (1 - across) * pulls[side] + across * pulls[1 - side]
         fitted /= 1 - line.leverage[side]
         sides.append(fitted)

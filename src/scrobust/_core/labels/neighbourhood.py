@@ -24,6 +24,8 @@ class Neighbourhood:
         self._group = np.array([0 if within is None else within[cluster.cells[0]] for cluster in clusters] + [-1] * m)
         self._centres = np.array([cluster.mean for cluster in clusters] * 2)
         self._norms = np.einsum("ij,ij->i", self._centres, self._centres)
+        self._community = [test.community(cluster) for cluster in clusters]
+        self._volume = [float(cluster.volume) for cluster in clusters]
         self._pairs_of: dict[int, set[Pair]] = {}
         self.links: dict[int, dict[int, float]] = {node: {} for node in range(m)}
         graph = of_groups(test.data.graph, numbered(clusters, len(test.data)))
@@ -41,8 +43,7 @@ class Neighbourhood:
 
     def enrichment(self, first: int, second: int) -> float:
         """The link between the two, over what their sizes would give by chance. Above a resolution, they are one."""
-        chance = self.clusters[first].volume * self.clusters[second].volume / self.test.data.volume
-        return self.links[first].get(second, 0.0) / chance
+        return self.links[first].get(second, 0.0) * self.test.data.volume / (self._volume[first] * self._volume[second])
 
     def pairs(self) -> list[Pair]:
         return sorted({pair for node in self.clusters for pair in self.pairs_of(node)})
@@ -54,7 +55,9 @@ class Neighbourhood:
         if links := self.links[node]:
             least = constants.NEIGHBOUR_LINK * max(links.values())
             partners = [other for other, link in links.items() if link >= least]
-            partners.append(min(links, key=lambda other: self._remoteness(node, other)))
+            community, volume = self._community, self._volume
+            at_home = [other for other in links if community[other] == community[node]]
+            partners.append(max(at_home or links, key=lambda other: links[other] / volume[other]))
         else:
             distance = np.where(self._group == self._group[node], self._norms, np.inf)
             distance[node] = np.inf
@@ -99,14 +102,16 @@ class Neighbourhood:
         return after
 
     def _remoteness(self, first: int, second: int) -> tuple[bool, float]:
-        community = self.test.community
-        return community(self.clusters[first]) != community(self.clusters[second]), -self.enrichment(first, second)
+        return self._community[first] != self._community[second], -self.enrichment(first, second)
 
     def _join(self, first: int, second: int) -> int:
         node, self._next = self._next, self._next + 1
         self.clusters[node] = cluster = self.clusters.pop(first) + self.clusters.pop(second)
         self._centres[node], self._norms[node] = cluster.mean, cluster.mean @ cluster.mean
         self._group[node], self._group[[first, second]] = self._group[first], -1
+        self._volume.append(float(cluster.volume))
+        is_settled = self._community[first] == self._community[second]
+        self._community.append(self._community[first] if is_settled else self.test.community(cluster))
         links: dict[int, float] = {}
         for old in first, second:
             for other, link in self.links.pop(old).items():

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..points import group_means, without_gaps
-from ..settings import Settings
 from ..trees import cut
 from ..trees.nested import nested_linkage
 from ..trees.tree import Tree
 from . import constants
 from .audit import Verdicts
+from .cells import Cells
 from .levels import find_lineages, find_states
 from .search import Search
 from .splits import Splits, weakest_boundaries
@@ -21,8 +21,9 @@ def levels_of_cells(search: Search) -> list[np.ndarray]:
     return [find_states(search), search.type, lineage[search.type]]
 
 
-def cell_linkage(points: np.ndarray, levels: list[np.ndarray], settings: Settings) -> np.ndarray:
-    return nested_linkage(points, np.ones(len(points)), levels, seed=settings.seed, n_jobs=settings.n_jobs)
+def cell_linkage(points: np.ndarray, data: Cells, levels: list[np.ndarray], n_jobs: int) -> np.ndarray:
+    order = np.argsort(data.of_row, kind="stable")
+    return nested_linkage(points, np.ones(len(points)), list(map(data.to_rows, levels)), order=order, n_jobs=n_jobs)
 
 
 def levels_of_groups(points: np.ndarray, leaf_of_cell: np.ndarray, cluster: np.ndarray) -> list[np.ndarray]:
@@ -33,9 +34,11 @@ def levels_of_groups(points: np.ndarray, leaf_of_cell: np.ndarray, cluster: np.n
     return [cluster, np.r_[find_lineages(group_means(points, of_cell, len(sizes)).astype(float), sizes), -1][cluster]]
 
 
-def group_linkage(points: np.ndarray, leaf_of_cell: np.ndarray, levels: list[np.ndarray], seed: int) -> np.ndarray:
+def group_linkage(points: np.ndarray, leaf_of_cell: np.ndarray, levels: list[np.ndarray]) -> np.ndarray:
     sizes = np.bincount(leaf_of_cell + 1)[1:]
-    return nested_linkage(group_means(points, leaf_of_cell, len(sizes)), sizes, levels, seed=seed, n_jobs=1)
+    return nested_linkage(
+        group_means(points, leaf_of_cell, len(sizes)), sizes, levels, order=np.arange(len(sizes)), n_jobs=1
+    )
 
 
 def splits_of_groups(tree: Tree, levels: list[np.ndarray], verdicts: Verdicts, shown: np.ndarray) -> Splits:

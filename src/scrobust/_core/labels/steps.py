@@ -30,7 +30,12 @@ class Steps(NamedTuple):
                 spacing[feature] = np.median(steps)
         return cls(floor, spacing) if spacing.any() or not np.isnan(floor).all() else None
 
-    def sizes(self, n_cells: int, mean: np.ndarray, at_floor: np.ndarray) -> np.ndarray:
-        """Each feature's step among some cells: the spacing or, if more, the rise from the floor to the others."""
-        rise = np.abs(mean - self.floor) * n_cells / np.maximum(n_cells - at_floor, 1)
-        return np.maximum(self.spacing, np.where(at_floor > 2, rise, 0))
+    def sizes(self, n_cells: int, mean: np.ndarray, squares: np.ndarray, at_floor: np.ndarray) -> np.ndarray:
+        """Each feature's step among some cells, from their mean and the sum of squares about it.
+
+        It is the spacing or, if more, the rise from the floor to a standard deviation below the detected values.
+        """
+        offset, detected = np.abs(mean - self.floor), np.maximum(n_cells - at_floor, 1)
+        rise = offset * n_cells / detected
+        spread = np.sqrt(np.maximum((squares + n_cells * offset**2) / detected - rise**2, 0))
+        return np.maximum(self.spacing, np.where(at_floor > 2, rise - spread, 0))

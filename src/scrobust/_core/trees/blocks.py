@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..jit import vector_kernel
 from ..parallel import run_tasks, stream
 from ..points import group_means, nearest_centre
 from .tree import sorted_linkage
@@ -23,19 +24,24 @@ def blockwise(
     *,
     seed: int,
     n_jobs: int,
-    block_size: int | None = None,
+    run_length: int | None = None,
 ) -> np.ndarray:
     """Approximate the linkage matrix that `link(centres, sizes)` would give on all points.
 
     Each level links every block on its own and keeps only the lowest merges of all blocks together. One height for
     all blocks is what saves a rare type: however its cells are scattered, joining them to a neighbour costs more
     than the merges kept, so they wait for a later level, where they meet.
+
+    If near points already come in turn, `run_length` saves the search for blocks: they are runs of at most that many.
     """
     n = len(points)
     centres, sizes, nodes = points, np.ones(n) if sizes is None else sizes, np.arange(n)
-    children, heights = [], []
+    place, children, heights = nodes, [], []
     while len(nodes) > 1:
-        blocks = compact_blocks(centres, block_size or BLOCK_SIZE, seed=seed)
+        if run_length is None:
+            blocks = compact_blocks(centres, BLOCK_SIZE, seed=seed)
+        else:
+            blocks = np.array_split(np.argsort(place), -(-len(nodes) // run_length))
         tasks = ((centres[block], sizes[block]) for block in blocks)
         linkages = list(run_tasks(link, tasks, total=len(blocks), n_jobs=n_jobs, label="Building the tree"))
         keep = len(nodes) - (len(nodes) // _SHRINK if len(blocks) > 1 else 1)
@@ -45,7 +51,8 @@ def blockwise(
         ids = np.r_[nodes, first_id : first_id + len(pairs)]
         children.append(ids[pairs])
         heights.append(level_heights)
-        roots, cluster = np.unique(_roots(pairs, len(nodes)), return_inverse=True)
+        roots, one_member, cluster = np.unique(_roots(pairs, len(nodes)), return_index=True, return_inverse=True)
+        place = place[one_member]
         centres, sizes, nodes = (
             group_means(centres, cluster, len(roots), sizes),
             np.bincount(cluster, sizes),
@@ -103,8 +110,31 @@ def _kmeans(points: np.ndarray, rows: np.ndarray, k: int, rng: np.random.Generat
     sample = sample - origin
     centres = sample[:k]
     for _ in range(_LLOYD_STEPS):
-        member = nearest_centre(sample, centres) == np.arange(len(centres))[:, None]
-        member = member[member.any(axis=1)].astype(sample.dtype)
-        centres = member @ sample / member.sum(axis=1, keepdims=True)
+        centres = _means_by_nearest(sample, sample @ centres.T, centres)
     chunks = (points.take(rows[start : start + _CHUNK], axis=0) - origin for start in range(0, len(rows), _CHUNK))
     return np.concatenate([nearest_centre(chunk, centres) for chunk in chunks])
+
+
+@vector_kernel
+def _means_by_nearest(points: np.ndarray, products: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """One Lloyd step, from the products of points and centres. A centre that is nearest to no point is dropped."""
+    k, d = centres.shape
+    half_norm, count, total = np.zeros(k), np.zeros(k), np.zeros_like(centres)
+    for centre in range(k):
+        for j in range(d):
+            half_norm[centre] += centres[centre, j] ** 2 / 2
+    for i in range(len(points)):
+        nearest, best = 0, -np.inf
+        for centre in range(k):
+            closeness = products[i, centre] - half_norm[centre]
+            nearest, best = centre if closeness > best else nearest, max(closeness, best)
+        count[nearest] += 1
+        for j in range(d):
+            total[nearest, j] += points[i, j]
+    kept = 0
+    for centre in range(k):
+        if count[centre] > 0:
+            for j in range(d):
+                total[kept, j] = total[centre, j] / count[centre]
+            kept += 1
+    return total[:kept]

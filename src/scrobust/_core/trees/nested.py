@@ -14,25 +14,27 @@ _POINTS_PER_TASK = 1000
 
 
 def nested_linkage(
-    points: np.ndarray, sizes: np.ndarray, levels: Sequence[np.ndarray], *, seed: int, n_jobs: int
+    points: np.ndarray, sizes: np.ndarray, levels: Sequence[np.ndarray], *, order: np.ndarray, n_jobs: int
 ) -> np.ndarray:
     """The linkage matrix over `points`, which are the centres of `sizes` cells.
 
     `levels` are nested groups of the points, finest first and each numbered without gaps. Points of group -1 join
-    last, one at a time.
+    last, one at a time. `order` lists the points so that near ones come in turn.
     """
     n, inside = len(points), levels[0] >= 0
     nodes, centres, weights, leaf = np.arange(n), points, sizes, np.arange(n)  # `leaf` is one leaf under each node
     children, heights, n_nodes = [], [], n
     for level in *levels, np.where(inside, 0, -1):
-        groups, roots = members(group := level[leaf]), []
-        for rows, merges in zip(groups, _link_groups(centres, weights, groups, seed, n_jobs), strict=True):
+        group, roots = level[leaf], []
+        groups = [order[rows] for rows in members(group[order])]
+        for rows, merges in zip(groups, _link_groups(centres, weights, groups, n_jobs), strict=True):
             ids = np.concatenate([nodes[rows], np.arange(n_nodes, n_nodes + len(merges))])
             children.append(ids[merges[:, :2].astype(int)])
             heights.append(merges[:, 2])
             roots.append(ids[-1])
             n_nodes += len(merges)
         nodes, leaf = np.array(roots, int), leaf[[rows[0] for rows in groups]]
+        order = np.arange(len(nodes))
         centres, weights = group_means(centres, group, len(groups), weights), np.bincount(group + 1, weights)[1:]
 
     if len(left := np.flatnonzero(~inside)):
@@ -45,15 +47,13 @@ def nested_linkage(
     return sorted_linkage(np.concatenate(children), np.concatenate(heights))
 
 
-def _link_groups(
-    points: np.ndarray, sizes: np.ndarray, groups: list[np.ndarray], seed: int, n_jobs: int
-) -> list[np.ndarray]:
+def _link_groups(points: np.ndarray, sizes: np.ndarray, groups: list[np.ndarray], n_jobs: int) -> list[np.ndarray]:
     def link(rows: np.ndarray) -> np.ndarray:
         if len(rows) == 1:
             return np.empty((0, 3))
         if len(rows) <= MAX_POINTS:
             return dense_ward(points.take(rows, axis=0), sizes[rows])
-        return blockwise(dense_ward, points.take(rows, axis=0), sizes[rows], seed=seed, n_jobs=1, block_size=MAX_POINTS)
+        return blockwise(dense_ward, points.take(rows, axis=0), sizes[rows], seed=0, n_jobs=1, run_length=MAX_POINTS)
 
     task_of_group = np.cumsum([len(rows) for rows in groups], dtype=int) // _POINTS_PER_TASK
     batches = [[groups[index] for index in batch] for batch in members(task_of_group) if len(batch)]
