@@ -46,7 +46,7 @@ def boundary(
 
     The heading is the pair's row of :func:`~scrobust.get.boundaries_df`. Clusters that are not neighbours have none,
     and are drawn without a verdict. After a run with `sample_key`, each sample is drawn along a direction that was
-    fitted without it; more than 30 become thin bands without names.
+    fitted without it, with both sides at the same height; more than 30 samples become thin bands without names.
 
     Above 50,000 cells the curves are measured again on the two sides alone, so they can differ a little from what the
     run saw. The table's `n_held` then goes to the samples with the clearest valleys.

@@ -46,11 +46,11 @@ def draw_pooled(ax: Axes, placed: Positions | None, colors: Sequence[str], *, is
         ax.text(0.5, 0.5, "No direction separates these cells", ha="center", color=INK, transform=ax.transAxes)
         return
     curves = [_density(side, np.hypot(BANDWIDTH, placed.blur)) for side in (placed.first, placed.second)]
-    total = curves[0] + curves[1]
+    total, peaks = curves[0] + curves[1], [curve.max() for curve in curves]
     for curve, color in zip(curves, colors, strict=True):
         ax.fill_between(_X, curve, color=color, alpha=0.6, linewidth=0)
     ax.plot(_X, total, color=INK, linewidth=1.2)
-    if _is_uneven(curves):
+    if max(peaks) > _UNEVEN * min(peaks):
         ax.set_yscale("function", functions=(lambda y: np.sqrt(np.maximum(y, 0)), np.square))
         ax.set(yticks=[], ylabel="Cells (square root)")
     ax.set_ylim(0, 1.08 * total.max())
@@ -62,7 +62,7 @@ def draw_pooled(ax: Axes, placed: Positions | None, colors: Sequence[str], *, is
     summit = min(int(total[:at].argmax()), at + int(total[at:].argmax()), key=lambda index: total[index])
     ax.plot(_X[[summit, at]], total[[summit, summit]], color=INK, linewidth=0.7, linestyle=":")
     ax.plot(_X[[at, at]], total[[at, summit]], color=INK, linewidth=1, marker="_", gid="valley")
-    name = "valley" if is_gap else "deepest dip"
+    name = "valley" if is_gap else "dip"
     ax.annotate(name, (_X[at], total[summit]), (0, 3), textcoords="offset points", ha="center", fontsize=LABEL_SIZE)
 
 
@@ -70,7 +70,7 @@ def sample_rows(samples: Samples, tested: dict[int, HeldOut], holding: set[int])
     """The samples that hold, then those that do not, then the untestable ones."""
     rows = [
         Row(samples.names[one], HOLDS if one in holding else FAILS, samples.sizes[one], tested[one])
-        for one in sorted(tested, key=lambda one: -tested[one].z)
+        for one in sorted(tested, key=lambda one: (one not in holding, one))
     ]
     others = [one for one in range(len(samples.names)) if one not in tested]
     if len(samples.names) > MAX_NAMED and len(others) > 1:
@@ -95,7 +95,6 @@ def draw_samples(ax: Axes, rows: list[Row], colors: Sequence[str]) -> None:
 
 def _draw_bands(ax: Axes, rows: list[Row], colors: Sequence[str]) -> None:
     curves = np.array([_sample_curves(row.cells) for row in rows if row.cells is not None])
-    curves /= curves.max(axis=2, keepdims=True).clip(1e-9)  # or the smaller side would fade out
     ink = np.einsum("sax,ac->sxc", curves, 1 - np.array([to_rgb(color) for color in colors]))
     ax.imshow(np.clip(1 - ink, 0, 1), aspect="auto", extent=(*LIMITS, len(curves), 0))
     start, n_holding = 0, sum(row.status == HOLDS for row in rows)
@@ -116,17 +115,11 @@ def _mark(ax: Axes, place: float, text: str, status: str) -> None:
 
 
 def _sample_curves(cells: HeldOut) -> np.ndarray:
-    """The density of each side, with the medians at 0 and 1 unless they nearly coincide, and the peak at 1."""
+    """The density of each side, with the medians at 0 and 1 unless they nearly coincide, and each peak at 1."""
     low, high = np.median(cells.first), np.median(cells.second)
     unit = max(high - low, np.concatenate([cells.first, cells.second]).std()) or 1.0
     curves = np.array([_density((side - (low + high) / 2) / unit + 0.5, BANDWIDTH) for side in cells[:2]])
-    curves /= curves.max() or 1
-    return np.sqrt(curves) if _is_uneven(curves) else curves
-
-
-def _is_uneven(curves: Sequence[np.ndarray] | np.ndarray) -> bool:
-    peaks = np.max(curves, axis=1)
-    return bool(peaks.max() > _UNEVEN * peaks.min())
+    return curves / curves.max(axis=1, keepdims=True).clip(1e-9)
 
 
 def _density(position: np.ndarray, bandwidth: float) -> np.ndarray:
