@@ -1,4 +1,4 @@
-"""Seconds for everything that users call, on a small and a large atlas.
+"""Seconds for every robustness call through `tl`, `get`, `pl` and the command line, on a small and a large atlas.
 
 Usage: python benchmarks/interfaces.py [N_CELLS ...]
 """
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 
 import anndata as ad
@@ -15,7 +16,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from atlas import atlas, seconds
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, vstack
 
 import scrobust as sr
 
@@ -29,34 +30,56 @@ def saved(plot: Callable[[], object]) -> Callable[[], None]:
     return draw
 
 
+def expression(points: np.ndarray, n_genes: int) -> csr_matrix:
+    """Log counts whose programmes of genes follow a simulated embedding."""
+    rng = np.random.default_rng(0)
+    programmes = rng.normal(0, 0.07, (points.shape[1], n_genes)).astype(np.float32)
+    blocks = np.array_split(points, len(points) // 10_000 + 1)
+    return vstack([csr_matrix(rng.poisson(np.exp(block @ programmes - 2)), dtype="f4") for block in blocks]).log1p()
+
+
 def measure(n_cells: int, folder: Path) -> dict[str, float]:
-    adata = atlas(n_cells, seed=2)
-    adata.obs["depth"] = np.random.default_rng(0).lognormal(size=n_cells)
-    source = folder / "in.h5ad"
-    adata.write_h5ad(source)
-    command = [sys.executable, "-m", "scrobust", "run", source, "-o", folder / "out.h5ad"]
+    adata, rng = atlas(n_cells, seed=2), np.random.default_rng(0)
+    adata = ad.AnnData(expression(adata.obsm["X_pca"], 300), obs=adata.obs, obsm=dict(adata.obsm))
+    adata.obs["depth"] = rng.lognormal(size=n_cells)
+    adata.obs["donor"] = pd.Categorical(rng.integers(20, size=n_cells))
+    adata.write_h5ad(source := folder / "in.h5ad")
+    audit, new_keys = {"key": "type_robustness"}, (f"finer{number}" for number in count())
+
+    def command(*flags: object) -> Callable[[], object]:
+        line = [sys.executable, "-m", "scrobust", "run", source, "--overwrite", *flags]
+        return lambda: subprocess.run(line, check=True, capture_output=True)
+
     calls = {
         "tl.robustness": lambda: sr.tl.robustness(adata, covariates=["type", "depth"]),
-        "with groupby": lambda: sr.tl.robustness(adata, "type"),
+        "with groupby and 20 samples": lambda: sr.tl.robustness(adata, "type", sample_key="donor"),
         "with correlation": lambda: sr.tl.robustness(adata, metric="correlation", key_added="correlation"),
-        "tl.relabel": lambda: sr.tl.relabel(adata, n_clusters=40, key_added=f"finer{len(adata.uns)}"),
+        "tl.relabel": lambda: sr.tl.relabel(adata, n_clusters=40, key_added=next(new_keys)),
+        "tl.dendrogram": lambda: sr.tl.dendrogram(adata),
         "get.clusters_df": lambda: sr.get.clusters_df(adata),
+        "get.boundaries_df": lambda: sr.get.boundaries_df(adata),
+        "get.markers_df": lambda: sr.get.markers_df(adata, "0"),
+        "against the rest": lambda: sr.get.markers_df(adata, "0", "rest"),
         "get.robustness_df": lambda: sr.get.robustness_df(adata),
         "get.node_cells": lambda: sr.get.node_cells(adata, "0"),
         "pl.robustness": saved(lambda: sr.pl.robustness(adata, show=False)),
         "pl.dendrogram": saved(lambda: sr.pl.dendrogram(adata, show=False)),
         "pl.noise_curve": saved(lambda: sr.pl.noise_curve(adata, "0", show=False)),
         "pl.audit": saved(lambda: sr.pl.audit(adata, show=False)),
-        "scrobust run": lambda: subprocess.run(command, check=True, capture_output=True),
+        "pl.boundary": saved(lambda: sr.pl.boundary(adata, "0", show=False)),
+        "with 20 samples": saved(lambda: sr.pl.boundary(adata, adata.obs["type"].mode()[0], show=False, **audit)),
+        "scrobust run -o": command("-o", folder / "out.h5ad"),
+        "scrobust run --report": command("--report", folder / "report", "--sample-key", "donor"),
     }
-    return {name: seconds(call, repeats=2 if n_cells <= 20_000 else 1) for name, call in calls.items()}
+    times = {}
+    for name, call in calls.items():
+        times[name] = seconds(call, repeats=2 if n_cells <= 20_000 else 1)
+        print(f"{n_cells:,} cells, {name}: {times[name]:.2f} s", file=sys.stderr)
+    return times
 
 
 def gene_space(n_cells: int = 20_000, n_genes: int = 2000) -> float:
-    """Log counts whose programmes of genes follow a simulated embedding."""
-    rng = np.random.default_rng(0)
-    rates = np.exp(atlas(n_cells, seed=2).obsm["X_pca"] @ rng.normal(0, 0.07, (50, n_genes)) - 2)
-    adata = ad.AnnData(csr_matrix(np.log1p(rng.poisson(rates), dtype=np.float32)))
+    adata = ad.AnnData(expression(atlas(n_cells, seed=2).obsm["X_pca"], n_genes))
     return seconds(lambda: sr.tl.robustness(adata))
 
 

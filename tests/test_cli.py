@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import anndata as ad
+import numpy as np
 import pandas as pd
 import pytest
 import scanpy as sc
@@ -48,7 +49,7 @@ def test_run_mirrors_the_tool(source, capsys, flags, arguments):
     expected = sr.tl.robustness(ad.read_h5ad(source), copy=True, **arguments)
     pd.testing.assert_frame_equal(sr.get.clusters_df(ad.read_h5ad("out.h5ad")), sr.get.clusters_df(expected))
     assert source.with_name("fig.png").read_bytes().startswith(b"\x89PNG")
-    assert "sigma_max" in capsys.readouterr().out
+    assert "stability" in capsys.readouterr().out
     assert len(list(source.parent.iterdir())) == 3
 
 
@@ -108,6 +109,7 @@ def test_zarr_in_and_out(source):
     assert len(list(source.parent.iterdir())) == 3
 
 
+@pytest.mark.filterwarnings("default:`X` is scaled")
 def test_a_report_holds_what_fits_the_last_run(source):
     arguments = ["run", "in.h5ad", "--report", "report", "-o", "report/out.h5ad"]
     assert main([*arguments, "--groupby", "type", "--plot", "verdicts.png"]) == 0
@@ -124,10 +126,38 @@ def test_a_report_holds_what_fits_the_last_run(source):
     assert read_table("report/clusters.tsv")["sigma_max"].to_dict() == pytest.approx(expected)
 
 
+@pytest.mark.filterwarnings("default:The report has no markers")
+def test_a_report_has_every_level_and_the_markers_of_the_matrix_named(source, capsys, monkeypatch):
+    adata = as_adata(*types((90, 60)))
+    adata.layers["logged"], adata.X = np.log1p(abs(adata.X)), np.where(adata.X > 10, np.nan, adata.X)
+    adata.obs["donor"] = list("abc") * 50
+    adata.write_h5ad(source)
+    monkeypatch.setenv("COLUMNS", "80")
+    arguments = ["run", "in.h5ad", "--report", ".", "--sample-key", "donor", "--overwrite"]
+    assert main([*arguments, "--expression", "logged"]) == 0
+    printed = capsys.readouterr().out.splitlines()
+    assert printed[1].split()[-3:] == ["3", "3/3", "True"]
+    assert max(map(len, printed)) <= 80
+    sr.tl.robustness(adata, sample_key="donor")
+    for level, ending in ("coarse", "_coarse"), ("default", ""), ("fine", "_fine"):
+        assert list(read_table(f"clusters{ending}.tsv").index) == list(sr.get.clusters_df(adata, level=level).index)
+        assert list(read_table(f"boundaries{ending}.tsv")["n_held"]) == list(
+            sr.get.boundaries_df(adata, level=level)["n_held"]
+        )
+    expected = sr.get.markers_df(adata, "0", layer="logged")
+    assert list(read_table("markers.tsv").loc["0", "auc"]) == pytest.approx(list(expected["auc"]))
+    assert [path.name for path in Path().glob("boundary*")] == ["boundary_1.png"]
+
+    assert main(arguments) == 0  # `X` has gaps, which cost only the markers
+    assert "NaN" in capsys.readouterr().err
+    assert not Path("markers.tsv").exists()
+
+
 @pytest.mark.filterwarnings("ignore:Glyph 9")
 def test_names_stay_text_in_a_spreadsheet(source):
     adata = as_adata(*types((30,) * 6))
     adata.rename_categories("type", ["=1+1", "+ve", " @A1", "-1", "CD4-\tT", "-2+3"])
+    adata.X, adata.var_names = np.log1p(abs(adata.X)), ["@" + name for name in adata.var_names]
     adata.obs_names, adata.obs["=batch"] = ["=" + name for name in adata.obs_names], "=A1"
     adata.write_h5ad(source)
     assert main(["run", "in.h5ad", "--report", ".", "--groupby", "type", "--covariates", "=batch"]) == 0
@@ -135,11 +165,12 @@ def test_names_stay_text_in_a_spreadsheet(source):
     fields = [
         field for path in Path().glob("*.tsv") for line in path.read_text().splitlines() for field in line.split("\t")
     ]
-    assert "'=batch_top" in fields
+    assert {"'=batch_top", "'@gene0"} < set(fields)
+    assert "'=1+1" in {*read_table("boundaries.tsv").index} & {*read_table("markers.tsv").index}
     assert not [field for field in fields if field.strip().startswith(("=", "+", "@"))]
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*scale does not hold")
 def test_stemness_is_that_of_a_wilcoxon_test_on_the_labels(source):
     adata = sc.datasets.pbmc68k_reduced()
     adata.write_h5ad(source)
@@ -151,18 +182,22 @@ def test_stemness_is_that_of_a_wilcoxon_test_on_the_labels(source):
     sr.tl.stemness_index(adata)
     for table in read_table("stemness.tsv"), sr.get.stemness_df(written):
         assert table["si"].to_dict() == pytest.approx(sr.get.stemness_df(adata)["si"].to_dict())
+    sr.tl.stemness_score(adata)
+    np.testing.assert_allclose(read_table("cells.tsv")["stemness_score"], adata.obs["stemness_score"], atol=1e-5)
+    assert read_table("stemness_score.tsv")["size"].sum() == adata.n_obs
     assert Path("stemness.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.filterwarnings("default:There is one cluster")
+@pytest.mark.filterwarnings("default:There is one cluster", "default:The cells have no stemness score")
 def test_stemness_needs_normalised_values_and_two_clusters(source, capsys):
     adata = as_adata(*types((60,)))
     adata.layers["counts"] = (100 * abs(adata.X)).round()
     adata.write_h5ad(source)
     assert main(["run", "in.h5ad", "-o", "out.h5ad", "--stemness", "--expression", "counts"]) == 1
     assert main(["run", "in.h5ad", "-o", "out.h5ad", "--stemness"]) == 0
-    error, warning = capsys.readouterr().err.splitlines()
+    error, no_score, warning = capsys.readouterr().err.splitlines()
     assert "looks like raw counts" in error
+    assert "scaled or centred" in no_score
     assert warning.startswith("scrobust: warning: There is one cluster")
 
 
@@ -213,6 +248,7 @@ def test_an_interruption_waits_until_all_outputs_are_in_place(source, monkeypatc
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_demo_shows_both_tools(capsys):
     assert main(["demo"]) == 0
-    clusters, stemness = capsys.readouterr().out.split("stem-like")
+    clusters, stemness = capsys.readouterr().out.split("stem-like", 1)
     assert "sigma_max" in clusters
-    assert stemness.splitlines()[3].startswith("CD34+")
+    assert stemness.splitlines()[2].startswith("CD34+")
+    assert "scale does not hold" in stemness

@@ -1,5 +1,6 @@
 """`scrobust demo`."""
 
+import warnings
 from pathlib import Path
 
 import scanpy as sc
@@ -7,7 +8,8 @@ import scanpy as sc
 import scrobust as sr
 
 from .destinations import Destinations
-from .report import Results, print_clusters, print_stemness
+from .results import Results
+from .terminal import print_clusters, print_stemness
 
 
 def main(*, plot: Path | None, overwrite: bool) -> None:
@@ -15,13 +17,20 @@ def main(*, plot: Path | None, overwrite: bool) -> None:
     destinations.check(None, overwrite)
     with destinations.drafts() as drafts:
         adata = sc.datasets.pbmc68k_reduced()
-        results = Results(adata, "robustness")
+        results = Results(adata, "robustness", has_score=True, has_index=True)
         print(f"{adata.n_obs} blood cells from 10x Genomics, as bundled with scanpy.\n\nWhich clusters are real?")
         sr.tl.robustness(adata, covariates=["bulk_labels"])
         print_clusters(results)
 
         print("\nWhich of the published cell types look more stem-like than the rest?")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*scale does not hold")  # said below, under the table
+            sr.tl.stemness_score(adata)
         sc.tl.rank_genes_groups(adata, "bulk_labels", method="wilcoxon")
         sr.tl.stemness_index(adata)
         print_stemness(results)
+        print(
+            f"With only {adata.n_vars} genes, the score's scale does not hold: it orders these\n"
+            "types, and cannot be compared with other data. Score all genes to get verdicts."
+        )
         destinations.save(results, drafts)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from .._files import whole_or_nothing
 from . import anndata_files
-from .report import FIGURES, TABLES, Results, main_figure, save_figure, save_table
+from .report import FIGURES, TABLES, main_figure, save_figure, save_table
+from .results import Results
 from .signals import interruptions_postponed
 
 

@@ -10,7 +10,7 @@ from .. import __version__
 #: Flags that go to `tl.robustness` under the same name. Its defaults apply, so none is repeated here.
 TOOL_OPTIONS: dict[str, dict[str, Any]] = {
     "groupby": {"help": "audit the clusters in this column of obs"},
-    "groups": {"nargs": "+", "help": "audit only these groups"},
+    "groups": {"nargs": "+", "help": "report only these groups"},
     "restrict_to": {"nargs": "+", "metavar": ("COLUMN", "CATEGORY"), "help": "sub-cluster these cells"},
     "use_rep": {"help": "a key of obsm, or X"},
     "n_pcs": {"type": int, "help": "use this many leading columns of the embedding"},
@@ -25,8 +25,8 @@ TOOL_OPTIONS: dict[str, dict[str, Any]] = {
     "p_threshold": {"type": float, "help": "share of shuffles that may match the true labels"},
     "n_shuffles": {"type": int, "help": "label shuffles in each draw"},
     "n_draws": {"type": int, "help": "noise draws of the permutation method"},
-    "n_null": {"type": int, "help": "homogenized copies of the data"},
-    "alpha": {"type": float, "help": "bound on the chance of any false split"},
+    "n_null": {"type": int, "help": "homogenized samples in the null"},
+    "alpha": {"type": float, "help": "the p-value at which a gap counts"},
     "min_size": {"type": int, "help": "the smallest cluster"},
     "sample_key": {"help": "the column of obs with donors or samples"},
     "covariates": {"nargs": "+", "help": "columns of obs to set beside the clusters"},
@@ -34,10 +34,9 @@ TOOL_OPTIONS: dict[str, dict[str, Any]] = {
     "n_jobs": {"type": int, "help": "workers; every core by default"},
     "key_added": {"help": "where to store the result"},
 }
-_STEMNESS_OPTIONS: dict[str, dict[str, Any]] = {
-    "expression": {"help": "the log-normalised matrix to test: raw, X or a layer; by default raw if present, else X"},
-    "organism": {"choices": ["human", "mouse"], "help": "detected from the gene names by default"},
-    "gene_symbols": {"help": "the column of var with gene symbols or ids"},
+_GENE_OPTIONS = {
+    "expression": "the log-normalised matrix: raw, X or a layer; by default raw if present, else X",
+    "gene_symbols": "the column of var with gene symbols or ids",
 }
 
 
@@ -63,18 +62,21 @@ def parse(arguments: Sequence[str] | None) -> dict[str, Any]:
     clusters = run.add_argument_group("clusters")
     for name, settings in TOOL_OPTIONS.items():
         clusters.add_argument(_flag(name), default=argparse.SUPPRESS, **settings)
-    stemness = run.add_argument_group("stemness")
-    stemness.add_argument("--stemness", action="store_true", help="test each cluster and give its Stemness Index")
-    for name, settings in _STEMNESS_OPTIONS.items():
-        stemness.add_argument(_flag(name), **settings)
+    genes = run.add_argument_group("markers and stemness")
+    genes.add_argument("--stemness", action="store_true", help="score each cell, and give each cluster's index")
+    genes.add_argument("--organism", choices=["human", "mouse"], help="detected from the gene names by default")
+    for name, text in _GENE_OPTIONS.items():
+        genes.add_argument(_flag(name), help=text)
 
     options = vars(parser.parse_args(arguments))
     if options["command"] == "run":
         if options["output"] is None and options["report"] is None:
             run.error("say where the results go, with -o/--output or --report")
-        for name in _STEMNESS_OPTIONS:
-            if options[name] is not None and not options["stemness"]:
-                run.error(f"{_flag(name)} is used only with --stemness")
+        if options["organism"] is not None and not options["stemness"]:
+            run.error("--organism is used only with --stemness")
+        for name in _GENE_OPTIONS:
+            if options[name] is not None and not options["stemness"] and options["report"] is None:
+                run.error(f"{_flag(name)} is used only with --stemness or --report")
         if "restrict_to" in options:
             column, *categories = options["restrict_to"]
             options["restrict_to"] = column, categories

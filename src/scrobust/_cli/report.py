@@ -2,31 +2,25 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-from anndata import AnnData
 
 import scrobust as sr
 
-from .._store.slots import Slots, footprint
+from .._core.labels.levels import LEVELS
+from .._store.slots import Slots, footprint, label_column
+from .._store.stemness_score import DEFAULT_KEY, call_column
+from .results import Results
 
 _DPI = 200
+_BOUNDARY_FIGURES = 3
+#: Above this many clusters, the scores of cells are summed up and drawn for all cells together.
+_MAX_SCORED_GROUPS = 1000
 #: Spreadsheets evaluate what starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@]")
-
-
-class Results(NamedTuple):
-    """What one command has computed."""
-
-    adata: AnnData
-    key: str
-    has_stemness: bool = False
-
-    @property
-    def is_audit(self) -> bool:
-        return self.adata.uns[self.key]["params"]["groupby"] is not None
 
 
 class Item(NamedTuple):
@@ -39,22 +33,50 @@ class Item(NamedTuple):
 def _cells(results: Results) -> pd.DataFrame:
     slots = Slots.of(results.key)
     columns = [name for name in footprint(results.key).obs if name not in {slots.leaf, slots.run, slots.part}]
-    return results.adata.obs.filter(columns).rename_axis("cell")
+    scores = [DEFAULT_KEY, call_column(DEFAULT_KEY)] if results.has_score else []
+    return results.adata.obs.filter(columns + scores).rename_axis("cell")
+
+
+def _at_level(getter: Callable[..., pd.DataFrame], level: str, results: Results) -> pd.DataFrame:
+    return getter(results.adata, level=level, key=results.key)
+
+
+def _boundary(rank: int) -> Item:
+    def draw(results: Results) -> None:
+        first, second = results.closest_pairs[rank]
+        genes = {"n_genes": 0} if results.markers is None else results.expression.arguments
+        sr.pl.boundary(results.adata, first, second, key=results.key, show=False, **genes)
+
+    return Item(draw, lambda results: rank < len(results.closest_pairs))
+
+
+def _scored_groups(results: Results) -> str | None:
+    return results.key if results.adata.obs[results.key].nunique() <= _MAX_SCORED_GROUPS else None
 
 
 TABLES = {
     "cells.tsv": Item(_cells),
-    "clusters.tsv": Item(lambda r: sr.get.clusters_df(r.adata, key=r.key)),
+    **{
+        f"{label_column(name, level)}.tsv": Item(partial(_at_level, getter, level))
+        for name, getter in (("clusters", sr.get.clusters_df), ("boundaries", sr.get.boundaries_df))
+        for level in LEVELS
+    },
+    "markers.tsv": Item(lambda r: r.markers, lambda r: r.markers is not None),
     "nodes.tsv": Item(lambda r: sr.get.robustness_df(r.adata, key=r.key)),
-    "stemness.tsv": Item(lambda r: sr.get.stemness_df(r.adata), lambda r: r.has_stemness),
-    "stemness_genes.tsv": Item(lambda r: sr.get.stemness_genes_df(r.adata), lambda r: r.has_stemness),
-    "stemness_modules.tsv": Item(lambda r: sr.get.stemness_modules_df(r.adata), lambda r: r.has_stemness),
+    "stemness.tsv": Item(lambda r: sr.get.stemness_df(r.adata), lambda r: r.has_index),
+    "stemness_genes.tsv": Item(lambda r: sr.get.stemness_genes_df(r.adata), lambda r: r.has_index),
+    "stemness_modules.tsv": Item(lambda r: sr.get.stemness_modules_df(r.adata), lambda r: r.has_index),
+    "stemness_score.tsv": Item(lambda r: sr.get.stemness_score_df(r.adata, _scored_groups(r)), lambda r: r.has_score),
 }
 FIGURES = {
     "audit.png": Item(lambda r: sr.pl.audit(r.adata, key=r.key, show=False), lambda r: r.is_audit),
+    **{f"boundary_{rank + 1}.png": _boundary(rank) for rank in range(_BOUNDARY_FIGURES)},
     "dendrogram.png": Item(lambda r: sr.pl.dendrogram(r.adata, key=r.key, show=False)),
     "robustness.png": Item(lambda r: sr.pl.robustness(r.adata, key=r.key, show=False)),
-    "stemness.png": Item(lambda r: sr.pl.stemness(r.adata, show=False), lambda r: r.has_stemness),
+    "stemness.png": Item(lambda r: sr.pl.stemness(r.adata, show=False), lambda r: r.has_index),
+    "stemness_score.png": Item(
+        lambda r: sr.pl.stemness_score(r.adata, _scored_groups(r), show=False), lambda r: r.has_score
+    ),
 }
 
 
@@ -78,17 +100,6 @@ def save_figure(item: Item, results: Results, path: Path) -> None:
     item.make(results)
     plt.gcf().savefig(path, dpi=_DPI, bbox_inches="tight")
     plt.close()
-
-
-def print_clusters(results: Results) -> None:
-    table = sr.get.clusters_df(results.adata, key=results.key)
-    table = table.drop(columns=["node", "sigma_null", "silhouette", "stray_share"])
-    print(table.to_string(float_format="{:.3g}".format, max_colwidth=30), flush=True)
-
-
-def print_stemness(results: Results) -> None:
-    table = sr.get.stemness_df(results.adata).sort_values("si", ascending=False)
-    print(table[["versus", "si", "si_noncycling", "pval_adj"]].to_string(float_format="{:.2g}".format), flush=True)
 
 
 def _as_text(value: object) -> str:

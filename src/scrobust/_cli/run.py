@@ -10,8 +10,10 @@ import scrobust as sr
 from .._store.slots import is_result
 from . import anndata_files
 from .destinations import Destinations
-from .report import Results, print_clusters, print_stemness
+from .expression import Expression
+from .results import Results
 from .stemness import StemnessStep
+from .terminal import print_clusters, print_stemness
 
 
 def main(
@@ -27,17 +29,20 @@ def main(
     gene_symbols: str | None,
     **tool_options: Any,
 ) -> None:
-    destinations, stemness_step = Destinations(output, plot, report), StemnessStep(expression, organism, gene_symbols)
+    destinations, genes = Destinations(output, plot, report), Expression(expression, gene_symbols)
+    stemness_step = StemnessStep(genes, organism)
     destinations.check(source, overwrite)
     with destinations.drafts() as drafts:
         adata = anndata_files.read(source)
+        genes.check(adata)
         if stemness:
             stemness_step.check(adata)
         key = _robustness(adata, tool_options)
-        results = Results(adata, key, has_stemness=stemness and stemness_step.run(adata, key))
+        has_score = stemness and stemness_step.score(adata, tool_options.get("neighbors_key"))
+        results = Results(adata, key, genes, has_score, has_index=stemness and stemness_step.compare(adata, key))
         destinations.save(results, drafts)
     print_clusters(results)
-    if results.has_stemness:
+    if results.has_score or results.has_index:
         print()
         print_stemness(results)
 

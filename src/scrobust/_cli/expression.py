@@ -1,0 +1,61 @@
+"""The expression values of `scrobust run`, which markers and stemness read."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import pandas as pd
+from anndata import AnnData
+
+import scrobust as sr
+
+from .._arguments import listing
+from .._input.markers import choose_genes
+
+#: Genes that the report keeps from each end of a cluster's table.
+_MARKERS = 50
+
+
+def matrices(adata: AnnData) -> dict[str, Any]:
+    """What `--expression` can name."""
+    found = {"X": adata.X, "raw": getattr(adata.raw, "X", None), **adata.layers}
+    return {name: matrix for name, matrix in found.items() if name and matrix is not None and matrix.shape[1]}
+
+
+class Expression(NamedTuple):
+    """`--expression` and `--gene-symbols`."""
+
+    #: `"raw"`, `"X"` or a layer; None leaves the choice to each tool.
+    name: str | None = None
+    gene_symbols: str | None = None
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        layer = None if self.name in {"raw", "X"} else self.name
+        use_raw = None if self.name is None else self.name == "raw"
+        return {"layer": layer, "use_raw": use_raw, "gene_symbols": self.gene_symbols}
+
+    def check(self, adata: AnnData) -> None:
+        if self.name is not None and self.name not in (found := matrices(adata)):
+            raise KeyError(f"`--expression`: the file has no {self.name!r}. It has {listing(found)}.")
+        columns = [*adata.var, *(adata.raw.var if adata.raw is not None and self.name in {None, "raw"} else [])]
+        if self.gene_symbols is not None and self.gene_symbols not in columns:
+            known = listing(dict.fromkeys(columns))
+            raise KeyError(f"`--gene-symbols` {self.gene_symbols!r} is not in `var`, which has {known}.")
+
+    def markers(self, adata: AnnData, key: str) -> pd.DataFrame | None:
+        """The top genes of each cluster and of its nearest neighbour; None without expression or a boundary."""
+        with_neighbour = set(sr.get.boundaries_df(adata, key=key)[["first", "second"]].to_numpy().ravel())
+        if not with_neighbour:
+            return None
+        if choose_genes(adata, self.arguments["layer"], self.arguments["use_raw"]) is None:
+            return None
+        tops = []
+        for name in sr.get.clusters_df(adata, covariates=[], key=key).index:
+            versus = None if name in with_neighbour else "rest"
+            try:
+                table = sr.get.markers_df(adata, name, versus, key=key, **self.arguments)
+            except ValueError as error:  # the labels did not need these values, and are still worth having
+                warnings.warn(f"The report has no markers. {error}", stacklevel=1)
+                return None
+            tops += [table[table["scores"] > 0].head(_MARKERS), table[table["scores"] < 0].tail(_MARKERS)]
+        return pd.concat(tops, ignore_index=True)
