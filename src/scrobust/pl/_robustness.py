@@ -9,6 +9,7 @@ from anndata import AnnData
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, NullFormatter
 
@@ -62,7 +63,8 @@ def robustness(
     """
     matched = MatchedResult.of(adata, key, level=level)
     table, scores = cluster_table(matched), drawn_scores(matched)
-    table["color"] = table.index.map(matched.listed_colors())
+    palette = matched.listed_colors()
+    table["color"] = [to_hex(palette[name]) for name in table.index]
     table["score"] = np.where(table["sigma_max"].isna(), np.nan, scores[table["node"]])
     table["name"] = shortened(table.index)
     has_stability = is_relative(matched) and table["stability"].notna().any()

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgba_array
 
 from .._core.covariates import is_numeric
 from .._store.matched import MatchedResult
@@ -139,7 +139,7 @@ class Strips:
     def _add_categories(self, column: str) -> list[Entry]:
         """A category keeps its colour from scanpy, unless that already means something else here."""
         names, codes = self._categories(column)
-        stored = colors_of(self.matched.adata, column, pd.Index(names))
+        stored = {name: to_hex(color) for name, color in colors_of(self.matched.adata, column, pd.Index(names)).items()}
         of_cell = pd.Categorical(self.matched.column(column)).codes[self.rows]
         counts = np.bincount(of_cell[of_cell >= 0])
         present = np.flatnonzero(counts)

@@ -8,7 +8,8 @@ from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.typing import ColorType
 from scipy.spatial.distance import cdist
 
-_CANDIDATES = np.array(list(product(np.linspace(0.15, 0.9, 9), repeat=3)))
+_CUBE = np.array(list(product(np.linspace(0.1, 0.95, 11), repeat=3)))
+_CANDIDATES = _CUBE[np.ptp(_CUBE, axis=1) < 0.55]  # glaring colours would outshine the clusters
 #: Luminance and two colour differences (YUV), in which distances are closer to what the eye sees than in RGB.
 _APPEARANCE = np.array([[0.299, 0.587, 0.114], [-0.147, -0.289, 0.436], [0.615, -0.515, -0.1]])
 _ALIKE = 0.1  # colours closer than this are taken for one
