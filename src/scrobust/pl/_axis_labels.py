@@ -23,7 +23,7 @@ def is_relative(matched: MatchedResult) -> bool:
 
 def score_label(matched: MatchedResult) -> str:
     if is_relative(matched):
-        return f"Noise survived, in multiples of the null\n({SIGMA} / null)"
+        return f"Noise survived ({SIGMA} / null)"
     return f"{SIGMA} against the sibling\n(noise {noise_units(matched)})"
 
 

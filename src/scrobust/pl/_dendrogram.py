@@ -104,7 +104,8 @@ def dendrogram(
     ticks = np.array(MaxNLocator(5).tick_values(0, top))
     ax.set_yticks(ticks[(ticks > 0) & (ticks <= top)])
     ax.set_ylabel("Merge height")
-    ax.yaxis.set_label_coords(-0.06, (top / 2 - strips.bottom) / (top - strips.bottom))
+    beside_ticks = -3 * float(ax.yaxis.label.get_fontsize()) / 72 * ax.figure.dpi / ax.bbox.width
+    ax.yaxis.set_label_coords(beside_ticks, (top / 2 - strips.bottom) / (top - strips.bottom))
     tidy(ax)
     ax.spines["left"].set_bounds(0, top)
     ax.spines["bottom"].set_visible(False)

@@ -8,13 +8,13 @@ from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.typing import ColorType
 from scipy.spatial.distance import cdist
 
-_CUBE = np.array(list(product(np.linspace(0.1, 0.95, 11), repeat=3)))
-_CANDIDATES = _CUBE[np.ptp(_CUBE, axis=1) < 0.55]  # glaring colours would outshine the clusters
+_CUBE = np.array(list(product(np.linspace(0.1, 0.88, 11), repeat=3)))
+_CANDIDATES = _CUBE[np.ptp(_CUBE, axis=1) < 0.6]  # glaring colours would outshine the clusters
 #: Luminance and two colour differences (YUV), in which distances are closer to what the eye sees than in RGB.
 _APPEARANCE = np.array([[0.299, 0.587, 0.114], [-0.147, -0.289, 0.436], [0.615, -0.515, -0.1]])
 _ALIKE = 0.1  # colours closer than this are taken for one
-_DARK = 0.45
-_SIDE_BY_SIDE = 3
+_DARK = 0.5
+_SIDE_BY_SIDE = 2
 
 
 class UnusedColors:
@@ -31,8 +31,11 @@ class UnusedColors:
         self.distance = np.minimum(self.distance, self._distance_to(colors))
 
     def dark(self) -> str:
-        """A colour that a ramp from white can end in."""
-        color = to_hex(_CANDIDATES[np.where(self.candidates[:, 0] < _DARK, self.distance, -1).argmax()])
+        """A colour that a ramp from white can end in. A ramp has every lightness, so its hue must be its own."""
+        is_end = (self.candidates[:, 0] < _DARK) & (np.hypot(*self.candidates[:, 1:].T) > 2 * _ALIKE)
+        hues = self.taken[np.hypot(*self.taken[:, 1:].T) > _ALIKE / 2, 1:]
+        room = cdist(self.candidates[is_end, 1:], hues, "cosine").min(axis=1, initial=np.inf)
+        color = to_hex(_CANDIDATES[is_end][room.argmax()])
         self.take([color])
         return color
 
