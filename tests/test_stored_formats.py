@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import anndata as ad
+import pandas as pd
 import pytest
 
 import scrobust as sr
+from consistency import check
 from simulate import as_adata, types
 
 STORED = Path(__file__).parent / "stored"
@@ -41,6 +43,59 @@ def test_version_1_holds_only_the_slots_that_it_had():
     assert len(sr.get.clusters_df(adata)) == 3
     with pytest.raises(ValueError, match="robustness_run"):
         sr.tl.robustness(adata)
+
+
+@pytest.fixture(scope="module")
+def _cuts():
+    return ad.read_h5ad(STORED / "cuts_v1.h5ad")
+
+
+@pytest.fixture
+def cuts(_cuts):
+    """A run, a finer cut of it, an audit and a restricted run, with the tables that version 1 gave."""
+    return _cuts.copy()
+
+
+def assert_stored_table(found, expected):
+    found, expected = (table.reset_index().astype(object) for table in (found[expected.columns], expected))
+    pd.testing.assert_frame_equal(found.fillna(-1), expected.fillna(-1), check_dtype=False)
+
+
+@pytest.mark.parametrize("key", ["robustness_fine", "mine_robustness", "sub"])
+def test_version_1_keeps_its_tables_also_when_cut_again(cuts, key):
+    expected, labels = cuts.uns["tables"][key], list(cuts.obs[key])
+    assert_stored_table(sr.get.clusters_df(cuts, key=key), expected)
+    with pytest.raises(ValueError, match="before there were three levels"):
+        sr.get.clusters_df(cuts, key=key, level="fine")
+    sr.tl.dendrogram(cuts, key=key)
+    sr.tl.relabel(cuts, n_clusters=1, key=key)
+    sr.tl.relabel(cuts, key=key, **({"n_clusters": 5} if key == "robustness_fine" else {}))
+    assert list(cuts.obs[key]) == labels
+    assert_stored_table(sr.get.clusters_df(cuts, key=key), expected.drop(columns="pval"))
+
+
+@pytest.mark.parametrize("is_result", [True, False])
+def test_a_fine_column_from_before_the_levels_is_never_lost(cuts, is_result):
+    if not is_result:
+        del cuts.uns["robustness_fine"], cuts.obs["robustness_fine_leaf"]
+    before = cuts.obs["robustness_fine"].copy()
+    for n_clusters in 2, 3:  # the first writes version 2
+        sr.tl.relabel(cuts, n_clusters=n_clusters)
+        with pytest.raises(ValueError, match=r"fine level.*'robustness_fine'.*new `key_added`"):
+            sr.tl.robustness(cuts)
+    pd.testing.assert_series_equal(cuts.obs["robustness_fine"], before)
+
+
+def test_results_of_version_2():
+    adata = ad.read_h5ad(STORED / "results_v2.h5ad")
+    for name, expected in adata.uns["tables"].items():
+        getter, key, level = name.split()
+        assert_stored_table(getattr(sr.get, getter)(adata, key=key, level=level), expected)
+    assert sr.get.clusters_df(adata)["replicated"].all()
+    assert set(sr.get.clusters_df(adata, key="mine_robustness")["status"]) == {"merged", "split", "unresolved"}
+    for key in "robustness", "mine_robustness":
+        sr.tl.relabel(adata, n_clusters=1, key=key)
+        check(adata, key)
 
 
 def test_reference_of_version_1():

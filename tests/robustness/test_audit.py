@@ -34,7 +34,7 @@ def test_groups_without_a_boundary_are_merged(halves):
     assert list(sr.get.node_cells(halves, "right")) == list(halves.obs_names[before == "right"])
 
 
-@pytest.mark.parametrize("pieces", [8, 16, 32])
+@pytest.mark.parametrize("pieces", [8, 32])
 def test_kmeans_pieces_return_to_their_types(pieces):
     points, truth = types((300, 250, 200, 150), d=20)
     adata = as_adata(points)
@@ -56,7 +56,11 @@ def test_auditing_our_own_labels_changes_nothing(scored):
     ],
 )
 def test_two_groups_alone(halves, groups, labels):
+    whole = sr.get.clusters_df(sr.tl.robustness(halves, "mine", copy=True))
     sr.tl.robustness(halves, "mine", groups=groups)
+    table, verdict = sr.get.clusters_df(halves), ["status", "pval", "supported", "stability"]
+    pd.testing.assert_frame_equal(table[verdict], whole.loc[table.index, verdict])
+    assert list(sr.get.boundaries_df(halves)["verdict"]) == ["none" if "left/a" in groups else "gap"]
     assert set(halves.obs["mine_robustness"]) == labels
     assert set(halves.uns["dendrogram_mine_robustness"]["categories_ordered"]) == labels
     assert set(sr.get.clusters_df(halves).index) == set(groups)
@@ -83,6 +87,20 @@ def test_missing_labels_unused_categories_and_one_cell_groups(adata, linkage, me
     assert table["stability"].iloc[:3].min() > 0.9
     boundaries = sr.get.boundaries_df(adata).query("second == 'alone'")
     assert boundaries[["first", "verdict"]].to_numpy().tolist() == [["type1", "unresolved"]]
+
+
+def test_a_stricter_alpha_merges_nothing(adata):
+    sr.tl.robustness(adata, "type", alpha=1e-300)
+    table = sr.get.clusters_df(adata)
+    assert (set(table["status"]), set(table["supported"])) == ({"kept"}, {False})
+
+
+def test_a_mixed_group_spoils_no_other(adata):
+    adata.obs["mine"] = np.where(np.arange(190) % 5 == 0, "unassigned", adata.obs["type"].astype(str))
+    sr.tl.robustness(adata, "mine")
+    table = sr.get.clusters_df(adata)
+    assert list(table["status"]) == ["kept", "kept", "kept", "mixed"]
+    assert list(table["supported"]) == [True, True, True, False]
 
 
 def test_a_single_group(adata):

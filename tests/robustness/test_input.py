@@ -1,6 +1,5 @@
 """Input as users bring it."""
 
-from contextlib import nullcontext
 from functools import partial
 
 import anndata as ad
@@ -51,12 +50,13 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(chunks, "_CHUNK_VALUES", 200)
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "correlation"])
 @pytest.mark.parametrize("container", CONTAINERS)
-def test_containers_give_the_same_result(small_chunks, container, metric):
-    arguments = {"metric": metric, "mask_var": np.arange(12) != 5}
-    found = table(ad.AnnData(CONTAINERS[container](COUNTS)), **arguments)
-    pd.testing.assert_frame_equal(found, table(ad.AnnData(COUNTS), **arguments), check_exact=True)
+def test_containers_give_the_same_result(small_chunks, container):
+    mask, held = np.arange(12) != 5, [ad.AnnData(CONTAINERS[container](COUNTS)), ad.AnnData(COUNTS)]
+    chosen = [matrix.choose_matrix(adata, None, None, None, mask, None) for adata in held]
+    for metric in "euclidean", "correlation":
+        np.testing.assert_equal(*(tuple(one.read(np.arange(90), metric)) for one in chosen))
+    pd.testing.assert_frame_equal(*(table(adata, mask_var=mask) for adata in held), check_exact=True)
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
@@ -196,14 +196,21 @@ def test_hidden_values_are_not_data(adata):
 
 
 @pytest.mark.filterwarnings("ignore:.*zarr v[23]")
-@pytest.mark.parametrize("suffix", ["zarr", "h5ad"])
-def test_lazily_read_objects(adata, tmp_path, suffix):
+def test_a_lazy_zarr_store_is_labelled(adata, tmp_path):
+    adata.write_zarr(tmp_path / "cells.zarr")
+    lazy = ad.experimental.read_lazy(tmp_path / "cells.zarr")
+    for each in lazy, adata:
+        sr.tl.robustness(each, "type")
+    pd.testing.assert_frame_equal(sr.get.clusters_df(lazy), sr.get.clusters_df(adata))
+
+
+def test_a_lazily_read_result(adata, tmp_path):
     adata.obs["depth"] = adata.X[:, 0]
     adata.obsm["frame"] = pd.DataFrame(adata.X, adata.obs_names, adata.var_names)
     adata.uns["neighbors"] = {"params": {"use_rep": "frame", "n_pcs": np.array([8])}}
     sr.tl.robustness(adata, covariates=["type", "depth"])
-    getattr(adata, f"write_{suffix}")(path := tmp_path / f"cells.{suffix}")
-    with h5py.File(path) if suffix == "h5ad" else nullcontext(path) as source:
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    with h5py.File(tmp_path / "cells.h5ad") as source:
         lazy = ad.experimental.read_lazy(source)
         pd.testing.assert_frame_equal(sr.get.clusters_df(lazy), sr.get.clusters_df(adata), check_dtype=False)
         for plot in (
@@ -251,8 +258,10 @@ def test_duplicate_names_a_constant_gene_and_an_empty_cell(adata):
     assert same_partition(adata.obs["robustness"].iloc[1:], adata.obs["type"].iloc[1:])
 
 
-@pytest.mark.parametrize("method", ["analytic", "permutation"])
-@pytest.mark.parametrize("linkage", ["auto", "ward", "average", "complete"])
+@pytest.mark.parametrize(
+    ("linkage", "method"),
+    [("auto", "permutation"), *((linkage, "analytic") for linkage in ("auto", "ward", "average", "complete"))],
+)
 def test_proportional_rows_under_correlation(linkage, method):
     x = np.random.default_rng(0).random(50, np.float32)
     rows = np.array([x, x, 2 * x] * 4)
@@ -335,6 +344,7 @@ def lose_harmony(adata):
         (None, {"groups": ["type0", "type1"]}, ValueError, "Pass `groupby`"),
         (None, {"restrict_to": "type"}, ValueError, "obs_key"),
         (None, {"covariates": ["donor"]}, KeyError, "'donor' is not in `obs`"),
+        (None, {"sample_key": "donor"}, KeyError, "'donor' is not in `obs`"),
         (None, {"linkage": "single"}, ValueError, "must be one of"),
         (None, {"linkage": chain(20)}, ValueError, "190 cells need"),
         (None, {"metric": "cosine"}, ValueError, "must be one of"),

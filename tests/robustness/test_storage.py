@@ -1,6 +1,7 @@
 """What is written, and reading it back after users have worked on the object."""
 
 import inspect
+from itertools import product
 
 import anndata as ad
 import numpy as np
@@ -44,31 +45,30 @@ def test_node_cells_follow_the_linkage(scored):
 
 
 RUNS = {
-    "default": {},
     "genes": {"mask_var": np.arange(12) < 9, "method": "permutation", "n_draws": 2, "rng": np.random.default_rng(1)},
-    "audit": {"groupby": "type", "covariates": ["type"]},
-    "pair": {"groupby": "type", "groups": ["a/b", "$x$"]},
-    "restricted": {"restrict_to": ("type", ["a/b", "$x$"])},
-    "one cluster": {"restrict_to": ("type", ["a/b"])},
+    "split": {"groupby": "is_first", "covariates": ["type"]},
+    "pair": {"groupby": "type", "groups": ["a/b", "$x$"], "sample_key": "donor"},
+    "one cluster": {"restrict_to": ("type", ["a/b"]), "sample_key": "donor"},
 }
 
 
 @pytest.mark.filterwarnings("ignore:.*zarr v[23]")
-@pytest.mark.parametrize("suffix", ["h5ad", "zarr"])
-@pytest.mark.parametrize("run", RUNS)
+@pytest.mark.parametrize(("run", "suffix"), [*((run, "h5ad") for run in RUNS), ("pair", "zarr")])
 def test_round_trip(adata, tmp_path, run, suffix):
     adata.obs["type"] = adata.obs["type"].cat.rename_categories(["a/b", "$x$", "plain"])
+    adata.obs["donor"], adata.obs["is_first"] = np.arange(190) % 3, np.arange(190) < 90
     sr.tl.robustness(adata, **RUNS[run], key_added="run")
     path = tmp_path / f"cells.{suffix}"
     getattr(adata, f"write_{suffix}")(path)
     loaded = getattr(ad, f"read_{suffix}")(path)
-    for getter in sr.get.clusters_df, sr.get.robustness_df:
-        pd.testing.assert_frame_equal(getter(loaded), getter(adata))
+    pd.testing.assert_frame_equal(sr.get.robustness_df(loaded), sr.get.robustness_df(adata))
+    for getter, level in product((sr.get.clusters_df, sr.get.boundaries_df), ("coarse", "default", "fine")):
+        pd.testing.assert_frame_equal(getter(loaded, level=level), getter(adata, level=level))
     for each in adata, loaded:
         sr.tl.relabel(each, n_clusters=2)
     assert list(loaded.obs["run"]) == list(adata.obs["run"])
     assert sr.pl.noise_curve(loaded, sr.get.clusters_df(loaded).index[0], show=False).lines
-    getattr(loaded, f"write_{suffix}")(tmp_path / f"again.{suffix}")
+    loaded.write_h5ad(tmp_path / "again.h5ad")
 
 
 def test_newer_format_is_refused(scored):

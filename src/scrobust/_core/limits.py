@@ -13,8 +13,10 @@ MAX_ALL_DISTANCES_CELLS = 50_000
 #: The permutation method holds three square matrices over a node and its sibling, in each worker.
 MAX_PERMUTATION_CELLS = 10_000
 
-_WORKING_COPIES = 4  # the values, their coordinates, and a homogenized copy of each
-_BYTES_PER_CELL = 600  # trees, scores and tables
+_WORKING_COPIES = 4  # the values, their coordinates under correlation, and the search's ordered and smoothed copies
+_BYTES_PER_CELL = 600  # the neighbour graph takes 360; the rest is for trees, scores and tables
+#: Asking the system takes a millisecond, and Python itself needs more than this to go on.
+_NEGLIGIBLE_BYTES = 20_000_000
 
 
 def check_matrix(n_cells: int, n_features: int) -> None:
@@ -56,7 +58,7 @@ def _check_cells(n_cells: int, limit: int, need: int, request: str, remedy: str)
 
 
 def _check_memory(need: int, request: str, remedy: str) -> None:
-    if need > (available := available_bytes()):
+    if need > _NEGLIGIBLE_BYTES and need > (available := available_bytes()):
         raise ValueError(
             f"{request} would need about {need / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB is available. {remedy}"
         )

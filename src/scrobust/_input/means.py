@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from .._store.label_tree import LabelMeans
 from .chunks import dense_chunks
@@ -23,14 +23,13 @@ def label_means(matrix: Matrix, labelings: Sequence[pd.Categorical]) -> list[np.
     sums = np.zeros((len(sizes), len(matrix.columns)))
     rows = np.flatnonzero(np.any([labels.codes >= 0 for labels in labelings], axis=0))
     for offset, chunk in dense_chunks(matrix.source, rows, matrix.columns):
-        present, member = np.unique(part[rows[offset : offset + len(chunk)]], return_inverse=True)
-        sums[present] += _summing(member, len(present)) @ chunk
+        of_row, present = pd.factorize(part[rows[offset : offset + len(chunk)]])
+        summing = csc_array((np.ones(len(chunk)), of_row, np.arange(len(chunk) + 1)), shape=(len(present), len(chunk)))
+        sums[present] += summing @ chunk
 
     one_cell = np.empty(len(sizes), np.int64)
     one_cell[part] = np.arange(len(part))
-    by_label = [_summing(labels.codes[one_cell], len(labels.categories)) for labels in labelings]
-    with np.errstate(invalid="ignore"):
-        return [(summing @ sums) / (summing @ sizes)[:, None] for summing in by_label]
+    return [_means(sums, sizes, labels.codes[one_cell], len(labels.categories)) for labels in labelings]
 
 
 def stored_label_means(adata: AnnData, params: dict[str, Any]) -> LabelMeans | None:
@@ -41,7 +40,9 @@ def stored_label_means(adata: AnnData, params: dict[str, Any]) -> LabelMeans | N
         return None
 
 
-def _summing(group: np.ndarray, n_groups: int) -> csr_array:
-    """The matrix that adds up the rows of each group, leaving out those of group -1."""
-    rows = np.flatnonzero(group >= 0)
-    return csr_array((np.ones(len(rows)), (group[rows], rows)), shape=(n_groups, len(group)))
+def _means(sums: np.ndarray, sizes: np.ndarray, label: np.ndarray, n_labels: int) -> np.ndarray:
+    """From the sums and sizes of parts, and each part's label or -1."""
+    totals = np.zeros((n_labels + 1, sums.shape[1]))  # the last is for -1
+    np.add.at(totals, label, sums)
+    with np.errstate(invalid="ignore"):
+        return totals[:-1] / np.bincount(label.astype(int) + 1, sizes, n_labels + 1)[1:, None]

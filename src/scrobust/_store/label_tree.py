@@ -29,14 +29,17 @@ def label_tree(
     key: str, tree: Tree, nodes: np.ndarray, names: Sequence[str | None], context: Context | None, categories: list[str]
 ) -> dict[str, Any] | None:
     """What `sc.tl.dendrogram` would store for clusters with these names; None if they do not cover `categories`."""
-    named = pd.Series(nodes, names)
-    named = named[named.index.notna() & ~named.index.duplicated()]
-    leaves, linkage = list(named.index), cut.linkage_over(tree, named.to_numpy())
+    named: dict[str, int] = {}
+    for name, node in zip(names, nodes.tolist(), strict=True):
+        if name is not None:
+            named.setdefault(name, node)
+    leaves, linkage = list(named), cut.linkage_over(tree, np.array(list(named.values()), int))
     if context is not None and len(leaves) < len(categories):
         leaves, linkage = [*context.names, *leaves], cut.graft(context.linkage, linkage)
     if sorted(leaves) != sorted(categories):
         return None
-    renumbered = np.r_[pd.Index(categories).get_indexer(leaves), len(leaves) : 2 * len(leaves) - 1]
+    code = {name: index for index, name in enumerate(categories)}
+    renumbered = np.array([*(code[name] for name in leaves), *range(len(leaves), 2 * len(leaves) - 1)])
     linkage[:, :2] = renumbered[linkage[:, :2].astype(int)]
     labels = Tree.from_linkage(linkage)
     _, icoord, dcoord = brackets(labels, labels.order, 10.0 * np.arange(len(leaves)) + 5)  # scipy's spacing

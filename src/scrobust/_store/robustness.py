@@ -43,28 +43,26 @@ def write(
         column, (partition, names, _) = label_column(key, name), result.levels[name]
         labels, uns[colors_slot(column)] = _labels(adata, names, partition.of_cells(leaf, part), source)
         obs[column] = labels
-        if entry := label_tree(column, tree, partition.nodes, names, result.context, list(labels.categories)):
+        if entry := label_tree(column, tree, partition.nodes, names, result.context, labels.categories.tolist()):
             uns[dendrogram_slot(column)] = entry
             trees.append((entry, labels))
     add_correlations(trees, label_means)
 
-    default, categories = result.levels["default"], obs[key].categories
+    default = result.levels["default"]
     obs[slots.sigma] = np.where(inside, result.sigma_of_leaf[leaf], np.nan)
     obs[slots.stray] = inside & default.partition.stray[leaf]
     obs[slots.confidence] = _spread(cells.confidence, inside, np.nan)
-    second = np.r_[categories.get_indexer(default.names), -1][_spread(cells.second, inside, -1)]
-    obs[slots.second], uns[colors_slot(slots.second)] = (
-        pd.Categorical.from_codes(second, categories),
-        uns[colors_slot(key)],
-    )
+    code = {name: index for index, name in enumerate(obs[key].categories.tolist())}
+    second = np.array([*(code[name] for name in default.names), -1], np.int32)[_spread(cells.second, inside, -1)]
+    obs[slots.second] = pd.Categorical.from_codes(second, dtype=obs[key].dtype)
+    uns[colors_slot(slots.second)] = list(uns[colors_slot(key)])
     if part is not None:
         obs[slots.part] = part
     if source is not None and is_result(adata, source):
         _inherit(adata, obs, slots, Slots.of(source), ~inside)
 
     earlier = earlier_footprint(adata, key)
-    adata.obs[key] = obs[key]  # turns a view into an object of its own
-    for column, values in obs.items():
+    for column, values in obs.items():  # the first turns a view into an object of its own
         adata.obs[column] = values
     identity.mark_cells(adata, key, result.run, slots.leaf, leaf)
     for column in set(earlier.obs) - {*obs, slots.leaf, slots.run}:
@@ -103,6 +101,10 @@ def _inherit(adata: AnnData, obs: dict[str, Any], slots: Slots, earlier: Slots, 
         if (column := getattr(earlier, name)) in adata.obs:
             values = obs[getattr(slots, name)]
             values[outside] = obs_column(adata, column).to_numpy(values.dtype, na_value=missing)[outside]
+    if earlier.second in adata.obs:  # unless that type is one that the run has divided
+        before, second = pd.Categorical(obs_column(adata, earlier.second)), obs[slots.second]
+        kept = np.r_[second.categories.get_indexer(before.categories.astype(str)), -1][before.codes]
+        obs[slots.second] = pd.Categorical.from_codes(np.where(outside, kept, second.codes), dtype=second.dtype)
 
 
 def _labels(adata: AnnData, names: list[str], cluster: np.ndarray, source: str | None) -> tuple[pd.Categorical, list]:

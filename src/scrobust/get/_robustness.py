@@ -33,14 +33,15 @@ def clusters_df(
     `size`, `node`
         Cells when the labels were made, strays included, and the node id.
     `stability`
-        From 0 to 1: how likely the cluster is to be a whole type, and not a piece of one.
+        From 0 to 1: how likely the cluster is to be a whole type, and not a piece of one. It is 0 for a mixed group,
+        and under `min_size` cells.
     `sigma_max`, `sigma_null`, `sigma_ratio`, `silhouette`
         The score, what homogenized data reach at this size, their ratio, and the plain silhouette.
     `against`
         The clusters that these were measured against. A score shows separation from those, not purity.
     `pval`, `alpha`, `supported`
-        The p-value for the gap that justifies the cluster, the level that it is held to, and whether it passes.
-        False marks a cut through a continuum, or a forced one.
+        The p-value of the cluster's weakest boundary with a neighbour, the level that it is held to, and whether it
+        passes. False marks a cut through a continuum, a forced one, or too few cells. A lone cluster needs none.
     `stray_share`
         The share of cells that joined from branches under `min_size`.
     `within`
@@ -64,6 +65,9 @@ def clusters_df(
 
 def boundaries_df(adata: AnnData, *, level: LevelName = "default", key: str | None = None) -> pd.DataFrame:
     """One row for each pair of neighbouring clusters, or of audited groups.
+
+    A cluster that is too small to test is listed with its nearest one, and with `sample_key` each cluster is also
+    listed with the one that it is `compared_with`. Neither kind of row counts towards a cluster's `pval`.
 
     Parameters
     ----------
@@ -94,8 +98,9 @@ def boundaries_df(adata: AnnData, *, level: LevelName = "default", key: str | No
         are two or more and most.
     """
     matched = MatchedResult.of(adata, key, level=level)
-    if "coarse" not in matched.result.levels:
-        raise ValueError(f"{matched.key!r} was made before boundaries were stored. Run `tl.robustness` again.")
+    if not matched.listed().evidence.is_known:
+        cause = "cut when its matrix was gone" if len(matched.result.levels) > 1 else "made before these were stored"
+        raise ValueError(f"{matched.key!r} has no boundaries, as it was {cause}. Run `tl.robustness` again.")
     return boundary_table(matched)
 
 

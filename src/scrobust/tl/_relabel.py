@@ -35,15 +35,16 @@ def relabel(
     """Cut the stored tree again, finer or coarser, with no new tree or scores.
 
     Pass one of `alpha`, `min_sigma`, `n_clusters` and `nodes`; with none, the run's own clusters come back. A split
-    that the data do not support is made all the same, and :func:`~scrobust.get.clusters_df` marks it. Stability,
-    confidence and boundaries are measured again on the matrix of the run, and are left empty if that is gone.
+    that the data do not support is made all the same, and :func:`~scrobust.get.clusters_df` marks it. Where the
+    clusters change, stability, confidence and boundaries are measured again on the matrix of the run, which takes about
+    as long as the run's search did. They are left empty if that matrix is gone.
 
     Parameters
     ----------
     adata
         Annotated data matrix, after :func:`~scrobust.tl.robustness`.
     alpha
-        Keep the splits that are supported at this level.
+        Keep the splits that are supported at this level. In an audit, a stricter one merges no further groups.
     min_sigma
         Take the finest cut in which every cluster has at least this `sigma_max`.
     n_clusters
@@ -52,7 +53,8 @@ def relabel(
         Make each of these node ids or cluster names one cluster. The labels elsewhere keep their present borders,
         but the rest of a cluster that holds such a node falls into the branches beside it.
     level
-        The level to cut. The other two change only as far as they must to stay nested.
+        The level to cut. The other two are the run's own, or as you last cut them, and give way only as far as
+        they must to stay nested.
     key
         The stored result; needed only when there are several and none is `"robustness"`.
     key_added

@@ -80,6 +80,7 @@ def robustness(
         the groups' names, as in `"Alpha+Beta"`.
     restrict_to
         `(obs_key, categories)`: sub-cluster these cells, with labels such as `"0,1"`, as :func:`scanpy.tl.leiden` does.
+        The other cells keep their label from `obs_key`, at all three levels.
     use_rep
         A key of `obsm`, or `"X"` for all of `X` as it is.
     n_pcs
@@ -117,7 +118,8 @@ def robustness(
     alpha
         The p-value at which a gap counts. It is a measured rate of false splits, with cells as the replicates.
     min_size
-        The smallest cluster. Cells in smaller branches take the nearest cluster's label.
+        The smallest cluster. Cells in smaller branches take the nearest cluster's label, and smaller audited groups are
+        unresolved. A sample needs this many cells on each side to test a boundary.
     sample_key
         The column of `obs` with donors or samples. Tables then say whether each cluster and boundary holds across
         them; see :doc:`/samples`. It changes no label.

@@ -11,12 +11,13 @@ from ..labels.cells import Cells
 from ..labels.cluster import Cluster
 from ..labels.discriminant import fit_line, project
 
-#: Samples are left out in this many sets, which costs no more for 500 samples than for three.
-_FOLDS = 3
-#: The z-score from which a sample shows the valley. One sample is weak evidence; `replicated` asks for most of them.
-HOLDS_Z = 1.0
+#: Samples are left out in this many sets, which costs no more for 500 samples than for two.
+_FOLDS = 2
+#: The z-score from which a sample shows the valley. An even gradient reaches it in one sample of nine, and so in two of
+#: three samples, the easiest way to replicate, in under 4% of runs. `benchmarks/samples.py` measures that.
+HOLDS_Z = 1.3
 #: A side is thinned to about this many cells for the fit, and to that many in each sample for the test.
-_FITTED_CELLS, _TESTED_CELLS = 1000, 500
+_FITTED_CELLS, _TESTED_CELLS = 500, 500
 
 
 def held_out_positions(
