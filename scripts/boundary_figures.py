@@ -13,7 +13,11 @@ import scrobust as sr
 def one_boundary(adata: ad.AnnData) -> None:
     """Two types that touch, each found by a marker."""
     sr.tl.robustness(adata)
-    means = sc.get.obs_df(adata, ["robustness", "FCGR3A", "FCER1A"], use_raw=True).groupby("robustness").mean()
+    means = (
+        sc.get.obs_df(adata, ["robustness", "FCGR3A", "FCER1A"], use_raw=True)
+        .groupby("robustness", observed=True)
+        .mean()
+    )
     names = {means["FCGR3A"].idxmax(): "Monocytes", means["FCER1A"].idxmax(): "Dendritic cells"}
     adata.obs["robustness"] = adata.obs["robustness"].cat.rename_categories(names)
     sr.pl.boundary(adata, *names.values(), n_genes=0, show=False)
