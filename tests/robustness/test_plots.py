@@ -283,8 +283,8 @@ def test_audit_gives_five_verdicts_in_the_users_names():
     assert rows["whole"][1] == f"parted by gaps; nearest: {table.loc['whole', 'nearest']}"
     assert rows["whole"][-1] == "replicated: holds in 3 of 3"
     assert rows["left"][-1].startswith("not replicated")
-    _, tracks, bars = ax.containers
-    np.testing.assert_allclose(bars.datavalues / tracks.datavalues, table.loc[list(rows), "stability"].fillna(0))
+    tracks, bars = ([np.ptp(path.vertices[:, 0]) for path in one.get_paths()] for one in ax.collections[-2:])
+    np.testing.assert_allclose(np.divide(bars, tracks), table.loc[list(rows), "stability"].fillna(0))
     assert ax.get_title("left").endswith("2 kept, 2 merged, 1 unresolved, 1 mixed, 1 split")
     with pytest.raises(ValueError, match="part of a split group"):
         sr.pl.noise_curve(adata, adata.obs["mine_robustness_fine"][group == "two"].iloc[0], key="mine_robustness")

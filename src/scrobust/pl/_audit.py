@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from .._store.matched import MatchedResult
 from .._store.tables import cluster_table
 from ._axis_labels import at_alpha, counted
+from ._bars import draw_bars
 from ._names import clipped, first_few, inches, shortened
 from ._style import BLUE, GREEN, GREY, INK, LABEL_SIZE, PURPLE, VERMILLION, finish, literal
 
@@ -137,15 +138,15 @@ def _replication(row: dict[Any, Any]) -> str:
 
 def _draw_rows(ax: Axes, shown: pd.DataFrame, columns: list[_Column], edges: np.ndarray, font_size: float) -> None:
     rows, colors = np.arange(len(shown)), [_COLORS[status] for status in shown["status"]]
-    ax.barh(rows, edges[1] - 0.1, height=0.84, color=colors)
+    draw_bars(ax, np.full(len(rows), edges[1] - 0.1), colors, 0.84)
     block = shown["status"].astype(str) + shown["joined"].astype(str).where(shown["status"] == "merged", "")
     ax.hlines(rows[(block != block.shift()).to_numpy()] - 0.5, 0, edges[-1], color=GREY, linewidth=0.5)
     style: dict[str, Any] = {"va": "center", "size": font_size, "in_layout": False}
     for left, column in zip(edges, columns, strict=False):
         ax.text(left, -1.1, column.heading, weight="bold", color=INK, **style)
         if column.heading == "Stability":
-            ax.barh(rows, _BAR_INCHES, height=0.55, left=left, color="#eeeeee")
-            ax.barh(rows, _BAR_INCHES * shown["stability"].fillna(0), height=0.55, left=left, color="#555555")
+            draw_bars(ax, np.full(len(rows), _BAR_INCHES), "#eeeeee", 0.55, left)
+            draw_bars(ax, _BAR_INCHES * shown["stability"].fillna(0).to_numpy(), "#555555", 0.55, left)
         for row, text in enumerate(column.texts):
             if column.heading == "Verdict":
                 ax.text((edges[1] - 0.1) / 2, row, text, ha="center", weight="bold", color="white", **style)

@@ -22,7 +22,8 @@ from ._names import clipped, first_few
 from ._style import BLUE, INK, LABEL_SIZE, VERMILLION, finish, literal, tidy
 
 _COLUMNS = 3
-_MOST_CELLS = 2000
+#: Up to the first number, all cells are used, so that the curve shows the stored score. No sample does, so it is small.
+_MOST_CELLS, _SAMPLE = 2000, 1000
 _FEWEST_PER_SIDE = 100
 _SILHOUETTE_TOLERANCE = 0.05
 
@@ -41,7 +42,7 @@ def noise_curve(
 
     The node holds while its curve stays above the band. The silhouette is the one that was scored: the mean of the
     node's and its sibling's, or the node's alone after `sides="own"`. The experiment is run afresh on the same matrix.
-    Where a node and its sibling have over 2,000 cells it is run on a sample, which fails at a lower noise.
+    Where a node and its sibling have over 2,000 cells it is run on 1,000, which fail at a lower noise.
 
     Parameters
     ----------
@@ -115,7 +116,8 @@ def _experiment(matched: MatchedResult, node: int, n_jobs: int) -> Curve:
             "Pass a larger node."
         )
     intact = len(own) + len(other) == tree.size[tree.parent[node]]
-    share, rng = _MOST_CELLS / (len(own) + len(other)), np.random.default_rng(params["rng"])
+    n_cells, rng = len(own) + len(other), np.random.default_rng(params["rng"])
+    share = 1 if n_cells <= _MOST_CELLS else _SAMPLE / n_cells
     own, other = (
         rng.choice(side, min(len(side), max(_FEWEST_PER_SIDE, int(share * len(side)))), replace=False)
         for side in (own, other)

@@ -8,7 +8,6 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, NullFormatter
@@ -17,6 +16,7 @@ from .._core.labels.levels import LevelName
 from .._store.matched import MatchedResult
 from .._store.tables import cluster_table
 from ._axis_labels import at_alpha, counted, is_relative, level_noun, score_label
+from ._bars import draw_bars
 from ._names import inches, shortened
 from ._scores import drawn_scores, ratio_ticks
 from ._style import INK, LABEL_SIZE, VERMILLION, finish, literal, one_or_two, place_labels, tidy
@@ -116,9 +116,7 @@ def _draw_stability(ax: Axes, matched: MatchedResult, table: pd.DataFrame) -> No
     rows, values = np.arange(len(table)), table["stability"].fillna(0).to_numpy()
     font_size = min(LABEL_SIZE, 0.95 * 72 * ax.bbox.height / ax.figure.dpi / len(table))
     is_named = len(table) <= _MOST_NAMES and font_size >= _SMALLEST_TEXT
-    half = 0.38 if is_named else 0.5
-    corners = np.stack([np.outer(values, [0, 1, 1, 0]), rows[:, None] + half * np.array([-1, -1, 1, 1])], axis=-1)
-    ax.add_collection(PolyCollection(list(corners), facecolors=list(table["color"]), linewidths=0))
+    draw_bars(ax, values, list(table["color"]), 0.76 if is_named else 1)
     ax.set(xlim=(0, 1.18 if is_named else 1), ylim=(max(len(table), 6) - 0.4, -0.6), xticks=[0, 0.5, 1], yticks=[])
     ax.set_xlabel("Stability\n(0: a piece; 1: a whole type)")
     ax.set_title(counted(len(table), _noun(matched)), loc="left", size=10)
