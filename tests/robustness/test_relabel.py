@@ -92,6 +92,21 @@ def test_the_matrix_is_not_needed_without_strays(scored):
     assert labels(scored, n_clusters=2).nunique() == 2
 
 
+def test_strays_without_the_matrix_are_explained(scored):
+    del scored.obsm["X_pca"]
+    with pytest.raises(KeyError, match="branches under `min_size`"):
+        sr.tl.relabel(scored, nodes=[0])
+
+
+@pytest.mark.filterwarnings("ignore:.*have been dropped")
+def test_a_whole_cluster_is_dropped(scored):
+    rest = scored[90:].copy()
+    sr.tl.relabel(rest, n_clusters=5, level="fine")
+    sr.tl.dendrogram(rest)
+    assert list(sr.get.clusters_df(rest).index) == ["1", "2"]
+    assert set(rest.uns["dendrogram_robustness"]["categories_ordered"]) == set(rest.obs["robustness"].cat.categories)
+
+
 def test_dropped_cells_are_relabelled_as_they_would_have_been(scored):
     expected = labels(scored, n_clusters=4)
     with pytest.warns(UserWarning, match="dropped"):

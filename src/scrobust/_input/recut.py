@@ -43,7 +43,13 @@ def recut(
 
     @cache
     def read_points() -> tuple[np.ndarray, np.ndarray]:
-        return _points(matched, rows), matched.leaf[rows]
+        try:
+            return _points(matched, rows), matched.leaf[rows]
+        except KeyError as error:
+            raise KeyError(
+                f"This cut leaves cells in branches under `min_size`, and `{params['matrix']}` is needed to give them "
+                "a cluster, but is gone or cut down. Restore it, or choose another cut."
+            ) from error
 
     # An audit of format version 1 had no verdict for small groups, and gave them to their nearest cluster.
     min_size = 1 if audit is not None and "fine" in opened else params["min_size"]

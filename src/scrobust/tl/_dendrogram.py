@@ -36,13 +36,16 @@ def dendrogram(adata: AnnData, *, key: str | None = None, copy: bool = False) ->
     for one in matched, *matched.other_levels:
         column, labels = one.label_column, pd.Categorical(matched.column(one.label_column))
         categories = [str(name) for name in labels.categories]
-        if entry := label_tree(column, one.tree, one.partition.nodes, one.names, one.result.context, categories):
+        # A cluster whose cells are gone may linger as a category.
+        unused, stored = set(categories) - set(one.names), one.result.levels[one.level].names
+        names = [old if now is None and old in unused else now for now, old in zip(one.names, stored, strict=True)]
+        if entry := label_tree(column, one.tree, one.partition.nodes, names, one.result.context, categories):
             trees.append((entry, labels))
             slots.append(dendrogram_slot(column))
         elif one is matched:
             raise ValueError(
                 f"`obs[{column!r}]` has labels that are not clusters of the run: "
-                f"{listing(name for name in categories if name not in one.names)}. Use `sc.tl.dendrogram` for those."
+                f"{listing(name for name in categories if name not in names)}. Use `sc.tl.dendrogram` for those."
             )
     check_unclaimed(adata, Footprint(uns=slots), earlier_footprint(adata, matched.key))
     add_correlations(trees, stored_label_means(adata, matched.result.params))
