@@ -76,6 +76,9 @@ def test_a_pair_that_is_not_stored_gets_no_verdict_and_no_expression_no_genes():
     assert sr.pl.boundary(adata, "type0", ax=plt.subplots()[1], show=False)[0].get_title("left").endswith("a gap")
     with pytest.raises(ValueError, match="the panels are: cells"):
         sr.pl.boundary(adata, "type0", ax=plt.subplots(2)[1], show=False)
+    del adata.obsm["X_pca"]
+    with pytest.raises(ValueError, match=r"X_pca.*is gone"):
+        sr.pl.boundary(adata, "type0", show=False)
 
 
 def test_every_group_can_be_drawn_however_odd():

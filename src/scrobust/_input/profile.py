@@ -13,7 +13,13 @@ from .sides import Samples, Sides
 
 def read_profile(sides: Sides, samples: Samples | None) -> Profile:
     matched, params = sides.matched, sides.matched.result.params
-    matrix, searched = stored_matrix(matched.adata, params), matched.leaf >= 0
+    try:
+        matrix, searched = stored_matrix(matched.adata, params), matched.leaf >= 0
+    except (KeyError, ValueError) as error:
+        raise ValueError(
+            f"A boundary is drawn from the run's matrix, `{params['matrix']}`, which is gone or has lost columns. "
+            "Put it back, or run `tl.robustness` again."
+        ) from error
     if params["groups"] is not None and params["groupby"] in matched.adata.obs:  # the other groups took part too
         searched = searched | matched.column(params["groupby"]).notna().to_numpy()
     is_whole = is_quick(int(searched.sum()), len(matrix.columns))

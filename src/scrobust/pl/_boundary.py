@@ -145,7 +145,7 @@ def _holding(profile: Profile, stored: pd.Series | None) -> set[int]:
 def _draw_heading(ax: Axes, sides: Sides, profile: Profile, colors: list[str]) -> None:
     stored, names = sides.stored, [_called(name) for name in sides.names]
     if stored is None:
-        verdict, facts = "no stored verdict", ["Not listed as neighbours"]
+        verdict, facts = "no stored verdict", ["Not among the stored boundaries"]
         if profile.pooled is not None:
             facts.append(f"depth {1 - find_valley(profile.pooled).density:.2f}")
     else:
