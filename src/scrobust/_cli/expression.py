@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 from anndata import AnnData
 
-import scrobust as sr
-
 from .._arguments import listing
 from .._input.markers import choose_genes
+from .._input.sides import REST, find_sides
+from .._store.matched import MatchedResult
+from .._store.tables import boundary_table
+from ..get._markers import marker_table, warn_unless_logged
 
 #: Genes that the report keeps from each end of a cluster's table.
 _MARKERS = 50
@@ -44,18 +46,19 @@ class Expression(NamedTuple):
 
     def markers(self, adata: AnnData, key: str) -> pd.DataFrame | None:
         """The top genes of each cluster and of its nearest neighbour; None without expression or a boundary."""
-        with_neighbour = set(sr.get.boundaries_df(adata, key=key)[["first", "second"]].to_numpy().ravel())
-        if not with_neighbour:
+        matched = MatchedResult.of(adata, key)
+        with_neighbour = set(boundary_table(matched)[["first", "second"]].to_numpy().ravel())
+        genes = choose_genes(adata, self.arguments["layer"], self.arguments["use_raw"])
+        if genes is None or not with_neighbour:
             return None
-        if choose_genes(adata, self.arguments["layer"], self.arguments["use_raw"]) is None:
-            return None
-        tops = []
-        for name in sr.get.clusters_df(adata, covariates=[], key=key).index:
-            versus = None if name in with_neighbour else "rest"
+        names, tops = genes.names(self.gene_symbols), []
+        for name in filter(None, matched.listed().names):
+            sides = find_sides(matched, name, None if name in with_neighbour else REST)
             try:
-                table = sr.get.markers_df(adata, name, versus, key=key, **self.arguments)
+                table = marker_table(sides, genes, names)
             except ValueError as error:  # the labels did not need these values, and are still worth having
                 warnings.warn(f"The report has no markers. {error}", stacklevel=1)
                 return None
             tops += [table[table["scores"] > 0].head(_MARKERS), table[table["scores"] < 0].tail(_MARKERS)]
+        warn_unless_logged(genes)
         return pd.concat(tops, ignore_index=True)

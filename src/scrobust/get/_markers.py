@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from .._arguments import listing
 from .._core.labels.levels import LevelName
-from .._input.markers import TOTAL, choose_genes
+from .._input.markers import TOTAL, Genes, choose_genes
 from .._input.sides import Sides, find_sides
 from .._store.matched import MatchedResult
 
@@ -77,24 +77,31 @@ def markers_df(
         With `sample_key`: the samples with `min_size` cells on both sides, and those of them in which the means differ
         in the same direction as over all cells.
     """
-    from scipy.stats import false_discovery_control
-
     sides = find_sides(MatchedResult.of(adata, key, level=level), cluster, versus)
-    layers = listing(filter(None, adata.layers))
     if (genes := choose_genes(adata, layer, use_raw)) is None:
         raise ValueError(
             "Markers need expression values, and none were found. Put log-normalised values in `X` or `raw`, "
-            f"or name a `layer` (there are: {layers})."
+            f"or name a `layer` (there are: {listing(filter(None, adata.layers))})."
         )
-    names, sample = genes.names(gene_symbols), _samples_with_both(sides)
-    logger.info("Comparing %r with %r in %s", *sides.names, genes.source)
-    table = genes.compare(sides.of_row, sample)
+    table = marker_table(sides, genes, genes.names(gene_symbols))
+    warn_unless_logged(genes)
+    return table
+
+
+def warn_unless_logged(genes: Genes) -> None:
     if genes.unit in _CAVEATS:
         warnings.warn(
-            f"{genes.source} {_CAVEATS[genes.unit]}. "
-            f"To use log-normalised values of your own, name their `layer` (there are: {layers}).",
-            stacklevel=2,
+            f"{genes.source} {_CAVEATS[genes.unit]}. To use log-normalised values of your own, name their `layer` "
+            f"(there are: {listing(filter(None, genes.adata.layers))}).",
+            stacklevel=3,
         )
+
+
+def marker_table(sides: Sides, genes: Genes, names: np.ndarray) -> pd.DataFrame:
+    from scipy.stats import false_discovery_control
+
+    logger.info("Comparing %r with %r in %s", *sides.names, genes.source)
+    table = genes.compare(sides.of_row, sample := _samples_with_both(sides))
     table = table.assign(
         group=sides.names[0], versus=sides.names[1], names=names, pvals_adj=false_discovery_control(table["pvals"])
     )
