@@ -57,8 +57,14 @@ def cuts(_cuts):
 
 
 def assert_stored_table(found, expected):
-    found, expected = (table.reset_index().astype(object) for table in (found[expected.columns], expected))
-    pd.testing.assert_frame_equal(found.fillna(-1), expected.fillna(-1), check_dtype=False)
+    assert list(found.index) == list(expected.index)
+    for name, column in expected.items():
+        is_known = column.notna().to_numpy()
+        assert list(found[name].notna()) == list(is_known)
+        values = list(column[is_known])
+        assert list(found[name][is_known]) == (
+            pytest.approx(values, abs=0, rel=1e-9) if column.dtype == float else values
+        )
 
 
 @pytest.mark.parametrize("key", ["robustness_fine", "mine_robustness", "sub"])
