@@ -1,20 +1,23 @@
-"""The default call beside scanpy's neighbors + leiden: time, memory, accuracy and start-up.
+"""The default call beside scanpy's neighbors + leiden: time, memory and start-up.
 
-Usage: python benchmarks/scale.py [--sizes N ...] [LABELLED.h5ad ...]
-Files given must hold obsm["X_pca"] and obs["label"]; the block-wise tree is compared with the exact one on them.
+python benchmarks/scale.py files FILE.h5ad...   real embeddings, in obsm["X_pca"]
+python benchmarks/scale.py atlas N...           simulated atlases of N cells, beside Leiden and an audit
+python benchmarks/scale.py memory N...          time and peak memory alone, with 30 features
+python benchmarks/scale.py types N...           N types of 30 cells each
+python benchmarks/scale.py start-up             importing and compiling
 """
 
-import argparse
 import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import anndata as ad
 import numpy as np
-import scanpy as sc
 from atlas import RARE, atlas, seconds
+from scipy.stats import gmean
 from sklearn.metrics import adjusted_rand_score
 
 import scrobust as sr
@@ -22,85 +25,98 @@ import scrobust as sr
 N_RARE = 200
 
 PEAK_MEMORY = """
-import psutil, threading, time, scrobust as sr
-from atlas import atlas
-adata, process, peak = atlas({n}), psutil.Process(), 0
-call = threading.Thread(target=sr.tl.robustness, args=[adata])
-call.start()
-while call.is_alive():
-    peak = max(peak, process.memory_info().rss)
-    time.sleep(0.005)
-assert "robustness" in adata.obs
-print(peak / 1e9)
+import resource, scrobust as sr
+from atlas import atlas, seconds
+sr.tl.robustness(atlas(20_000, n_features=30))
+adata = atlas({n}, n_features=30)
+time = seconds(lambda: sr.tl.robustness(adata))
+print(f"{{time:.1f}} s, {{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f}} GB", end=", ")
+print(adata.obs["robustness"].nunique(), "types")
 """
 IMPORT = "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
 FIRST_CALL = """
 import scrobust as sr
 from atlas import atlas, seconds
-adata = atlas(3000)
-print(seconds(lambda: sr.tl.robustness(adata)))
+adata, call = atlas(3000), sr.tl.robustness
+print(seconds(lambda: call(adata)))
 """
 
 
-def in_new_process(code: str, **environment: str) -> float:
+def in_new_process(code: str, **environment: str) -> str:
     command, folder = [sys.executable, "-c", code], Path(__file__).parent
-    return float(subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True))
+    return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True).strip()
 
 
 def leiden(adata: ad.AnnData) -> None:
+    import scanpy as sc
+
+    sc.settings.n_jobs = os.cpu_count()
     sc.pp.neighbors(adata, use_rep="X_pca")
     sc.tl.leiden(adata, flavor="igraph", n_iterations=2)
 
 
-def beside_leiden(sizes: list[int]) -> None:
-    sc.settings.n_jobs = os.cpu_count()
-    for warm_up in atlas(3000), atlas(12_000):  # each side has one path for small data and one for large
-        leiden(warm_up)
-        sr.tl.robustness(warm_up)
-    print("cells | scrobust s | Leiden s | ratio | over previous size | ARI | Leiden ARI | F1 of the rare type")
-    previous = float("nan")
-    for n in sizes:
+def warm_up() -> None:
+    for adata in atlas(3000), atlas(12_000):  # Leiden has one path for small data and one for large
+        leiden(adata)
+        sr.tl.robustness(adata)
+        sr.tl.robustness(adata, "leiden", sample_key="donor")
+
+
+def files(*paths: str) -> None:
+    warm_up()
+    ratios = {}
+    for path in map(Path, paths):
+        if len(points := ad.read_h5ad(path).obsm["X_pca"]) >= 1000:
+            adata = ad.AnnData(obs={"cell": np.arange(len(points))}, obsm={"X_pca": points})
+            ours, theirs = (seconds(partial(run, adata), 3) for run in (sr.tl.robustness, leiden))
+            ratios[path.stem, len(points)] = ours / theirs
+            print(f"{path.stem} | {len(points):,} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f}", flush=True)
+    for name, is_large in ("below 10,000 cells", False), ("from 10,000 cells", True):
+        if chosen := [ratio for (_, n), ratio in ratios.items() if (n >= 10_000) == is_large]:
+            print(f"{name}: geometric mean {gmean(chosen):.2f}, worst {max(chosen):.2f}")
+
+
+def atlases(*sizes: str) -> None:
+    warm_up()
+    print("cells | scrobust s | Leiden s | ratio | audit with 20 donors s | ARI | Leiden ARI | F1 of the rare type")
+    for n in map(int, sizes):
         adata, repeats = atlas(n, n_rare=min(N_RARE, n // 100), seed=1), 3 if n <= 100_000 else 1
-        ours = seconds(lambda adata=adata: sr.tl.robustness(adata), repeats)
-        theirs = seconds(lambda adata=adata: leiden(adata), repeats)
+        ours, theirs = (seconds(partial(run, adata), repeats) for run in (sr.tl.robustness, leiden))
+        audit = seconds(partial(sr.tl.robustness, adata, "leiden", sample_key="donor"), repeats)
         obs, rare = adata.obs, adata.obs["type"] == RARE
         found = obs["robustness"] == obs["robustness"][rare].mode()[0]
         f1 = 2 * (found & rare).sum() / (found.sum() + rare.sum())
         ari = [adjusted_rand_score(obs["type"], obs[key]) for key in ("robustness", "leiden")]
-        figures = ours, theirs, ours / theirs, ours / previous, *ari, f1
+        figures = ours, theirs, ours / theirs, audit, *ari, f1
         print(f"{n:,}", *(f"{figure:.2f}" for figure in figures), sep=" | ", flush=True)
-        previous = ours
 
 
-def blockwise_accuracy(files: list[Path], repeats: int = 20) -> None:
-    """Ward's tree is chaotic, so the two are also compared on average, with 1% of the cells dropped at random."""
-    cases = {"20,000 simulated cells": (atlas(20_000, seed=1), "type")}
-    cases |= {path.stem: (ad.read_h5ad(path), "label") for path in files}
-    for name, (adata, truth) in cases.items():
-        rng = np.random.default_rng(0)
-        samples = [adata, *(adata[rng.random(adata.n_obs) > 0.01].copy() for _ in range(repeats))]
-        for linkage in "ward", "ward_approx":
-            for sample in samples:
-                sr.tl.robustness(sample, linkage=linkage)
-            whole, *rest = (adjusted_rand_score(sample.obs[truth], sample.obs["robustness"]) for sample in samples)
-            print(f"ARI on {name}, {linkage}: {whole:.3f}; resampled {np.mean(rest):.3f}, SD {np.std(rest):.3f}")
+def memory(*sizes: str) -> None:
+    for n in map(int, sizes):
+        print(f"{n:,} cells: {in_new_process(PEAK_MEMORY.format(n=n))}", flush=True)
+
+
+def many_types(*counts: str) -> None:
+    rng = np.random.default_rng(0)
+    for k in map(int, counts):
+        points = rng.standard_normal((30 * k, 30)) + 3 * rng.standard_normal((k, 30)).repeat(30, axis=0)
+        adata = ad.AnnData(obs={"cell": np.arange(30 * k)}, obsm={"X_pca": points.astype(np.float32)})
+        time = seconds(partial(sr.tl.robustness, adata), 2)
+        print(f"{k:,} types: {time:.2f} s, {adata.obs['robustness'].nunique():,} found", flush=True)
 
 
 def start_up() -> None:
-    ours, theirs = (min(in_new_process(IMPORT.format(name)) for _ in range(3)) for name in ("scrobust", "anndata"))
+    ours, theirs = (
+        min(float(in_new_process(IMPORT.format(name))) for _ in range(3)) for name in ("scrobust", "anndata")
+    )
     print(f"import scrobust over import anndata: {ours / theirs:.2f}")
     with tempfile.TemporaryDirectory() as empty:
-        first, *later = (in_new_process(FIRST_CALL, NUMBA_CACHE_DIR=empty) for _ in range(4))
+        first, *later = (float(in_new_process(FIRST_CALL, NUMBA_CACHE_DIR=empty)) for _ in range(3))
     print(f"first call on 3,000 cells: {first:.1f} s after installing, {min(later):.2f} s in each new process")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", type=Path, nargs="*")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[3000, 20_000, 100_000, 1_000_000])
-    arguments = parser.parse_args()
-    start_up()
-    blockwise_accuracy(arguments.files)
-    largest = max(arguments.sizes)
-    print(f"peak memory of the process at {largest:,} cells: {in_new_process(PEAK_MEMORY.format(n=largest)):.2f} GB")
-    beside_leiden(arguments.sizes)
+    commands = {"files": files, "atlas": atlases, "memory": memory, "types": many_types, "start-up": start_up}
+    if not sys.argv[1:] or sys.argv[1] not in commands:
+        sys.exit(__doc__)
+    commands[sys.argv[1]](*sys.argv[2:])

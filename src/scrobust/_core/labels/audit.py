@@ -1,6 +1,5 @@
 """Verdicts on a user's groups: kept, merged, split, mixed or unresolved."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,20 +8,11 @@ from ..graph.graph import link_between, of_groups
 from ..points import cross_counts, members, without_gaps
 from . import constants
 from .cluster import Cluster
+from .levels import are_states
 from .neighbourhood import Neighbourhood
 from .search import Search
 
-#: A group is spread if no type has this share of it.
-_SPREAD = 0.8
-#: A spread group is mixed if less than the first share of its edges stay inside it, or less than the second where
-#: scattered labels would keep nearly as many.
-_LOOSE, _SCATTERED, _NEARLY = 0.5, 0.75, 0.1
-#: A part of a group counts if it is this share of the group, or most of its type.
-_PART = 0.2
-#: Two Gaussian types this many standard deviations apart have a valley that keeps a fifth of their density.
-_DISTINCT = 4.3
-#: Below this many cells, a group can lie that far from its neighbour and still fail the test.
-_FEW_CELLS = 50
+_NEARLY = 0.1
 
 
 class Verdicts(NamedTuple):
@@ -56,16 +46,16 @@ def audit(search: Search, group: np.ndarray, n_groups: int) -> Verdicts:
     part = _smaller_parts(search, group)
     mains = test.clusters(np.where(part < 0, group, -1))  # a split group is stood for by its largest part
     found = Neighbourhood(test, mains)
-    own = {pair: found.boundary(*pair).pval_valley for pair in found.pairs()}
-    found.merge(lambda found, *pair: _verdict_on(found, *pair) != "none")
+    own = {pair: found.boundary(*pair).pval for pair in found.pairs()}
+    found.merge(lambda found, *pair: _verdict_on(found, search.type, *pair) != "none")
     cluster[tested] = of_main = found.of_cell()[[main.cells[0] for main in mains]]
 
     place = {node: index for index, node in enumerate(found.clusters)}
     between, is_doubtful = {}, np.zeros(len(place), bool)
     weakest = np.full(len(place), np.nan)
     for pair in found.pairs():
-        ends, verdict = [place[node] for node in pair], _verdict_on(found, *pair)
-        between[ends[0], ends[1]] = pvalue = found.boundary(*pair).pval_valley
+        ends, verdict = [place[node] for node in pair], _verdict_on(found, search.type, *pair)
+        between[ends[0], ends[1]] = pvalue = found.boundary(*pair).pval
         if verdict == "unresolved":  # that is the smaller one's doubt, and does not touch the larger
             ends = [place[min(pair, key=lambda node: len(found.clusters[node]))]]
             is_doubtful[ends] = True
@@ -81,19 +71,18 @@ def audit(search: Search, group: np.ndarray, n_groups: int) -> Verdicts:
     return Verdicts(status, cluster, pval, between, by_group, part)
 
 
-def _verdict_on(found: Neighbourhood, first: int, second: int) -> str:
+def _verdict_on(found: Neighbourhood, type_: np.ndarray, first: int, second: int) -> str:
     """What lies between two clusters: a `gap`, a border in a `continuum`, `none`, or something `unresolved`."""
     boundary, pair = found.boundary(first, second), (found.clusters[first], found.clusters[second])
-    if boundary.pval_valley <= constants.LEVEL:
+    if boundary.is_gap:
         return "gap"
-    n = min(map(len, pair))
-    if n < _FEW_CELLS and boundary.separation * (1 + 1 / math.sqrt(n)) >= _DISTINCT:
+    are_two_types = len({np.bincount(type_[cluster.cells]).argmax() for cluster in pair}) > 1
+    if min(map(len, pair)) < constants.FEW_CELLS and (are_two_types or boundary.separation >= constants.DISTINCT):
         return "unresolved"
-    is_state = found.enrichment(first, second) < AUDIT_RESOLUTION and boundary.separation >= AUDIT_SEPARATION
-    return "continuum" if is_state else "none"
-
-
-AUDIT_RESOLUTION, AUDIT_SEPARATION = 0.5, 3.1
+    step = pair[0].mean - pair[1].mean
+    is_far = step @ step >= constants.KEPT_DISTANCE * found.test.data.variance
+    is_state = are_states(found, first, second, constants.KEPT_RESOLUTION)
+    return "continuum" if are_two_types or (is_far and is_state) else "none"
 
 
 def _mixed(search: Search, group: np.ndarray, n_groups: int) -> np.ndarray:
@@ -102,8 +91,8 @@ def _mixed(search: Search, group: np.ndarray, n_groups: int) -> np.ndarray:
     sizes, volume = counts.sum(axis=1).clip(1), graph.volume.clip(1e-9)
     inside = 1 - np.bincount(graph.sources(), graph.weight, len(sizes)) / volume
     by_chance = (counts * counts / counts.sum(axis=0)).sum(axis=1) / sizes
-    is_spread = counts.max(axis=1).toarray().ravel() < _SPREAD * sizes
-    is_mixed = is_spread & (inside < np.clip(by_chance + _NEARLY, _LOOSE, _SCATTERED))
+    is_spread = counts.max(axis=1).toarray().ravel() < constants.SPREAD_SHARE * sizes
+    is_mixed = is_spread & (inside < np.clip(by_chance + _NEARLY, *constants.MIXED_INSIDE))
     return np.r_[is_mixed, np.zeros(n_groups - len(sizes), bool)]
 
 
@@ -114,12 +103,14 @@ def _smaller_parts(search: Search, group: np.ndarray) -> np.ndarray:
     for cells in filter(len, members(group)):
         types = search.type[cells]
         counts = np.bincount(types, minlength=len(type_sizes))
-        is_part = (counts >= data.min_size) & ((counts >= _PART * len(cells)) | (counts > type_sizes / 2))
+        is_part = (counts >= data.min_size) & (
+            (counts >= constants.PART_SHARE * len(cells)) | (counts > type_sizes / 2)
+        )
         is_part[main := counts.argmax()] = False
         for other in np.flatnonzero(is_part):
             sides = cells[types == main], cells[types == other]
             link = link_between(data.graph, *sides)
             boundary = search.test.between(Cluster.of(data, sides[0]), Cluster.of(data, sides[1]), link)
-            if boundary.pval_valley <= constants.LEVEL:
+            if boundary.is_gap:
                 part[sides[1]], n_parts = n_parts, n_parts + 1
     return without_gaps(part)

@@ -21,8 +21,6 @@ class Boundary(NamedTuple):
 
     #: The p-value for a gap; 1 if the valley is too shallow for the little that it parts.
     pval: float = 1.0
-    #: The p-value for a valley, however little it parts.
-    pval_valley: float = 1.0
     #: From 0, no dip in the density of cells, to 1, an empty gap. NaN if there are too few cells to look.
     depth: float = np.nan
     #: The distance between the two along their discriminant, in standard deviations.
@@ -30,6 +28,10 @@ class Boundary(NamedTuple):
     #: The cells that lie on the other cluster's side of the border, and how far.
     crossing: np.ndarray = np.empty(0, int)
     overshoot: np.ndarray = np.empty(0, np.float32)
+
+    @property
+    def pval_valley(self) -> float:
+        return self.pval
 
     @property
     def is_gap(self) -> bool:
@@ -84,14 +86,15 @@ class BoundaryTest:
         valley = find_valley(placed)
         z = valley.dip if valley.density <= constants.MAX_DENSITY else 0.0
         if self.community(first) != self.community(second):
-            n_tests, is_deep = constants.N_TESTS_BETWEEN, True
+            n_tests = constants.N_TESTS_BETWEEN
             if link < constants.THIN_LINK * min(first.volume, second.volume):
                 z = max(z, valley.shoulder)  # a flat tail is a shoulder too, but shares more of its neighbours
         else:
             step = second.mean - first.mean
             weight = (len(first) + len(second)) / len(data) * math.sqrt(step @ step / data.variance)
             n_tests = constants.N_TESTS_INSIDE
-            is_deep = valley.density <= max(constants.CLEAR_DENSITY, constants.DENSITY_PER_WEIGHT * weight)
+            if valley.density > max(constants.CLEAR_DENSITY, constants.DENSITY_PER_WEIGHT * weight):
+                z = 0.0
         if smoothed and _upper_tail(z) * n_tests < 1:
             # Smoothing deepens the chance dips of an even gradient, so the cells as they are must agree.
             plain = place(data, line, first, second, link, smoothed=False)
@@ -103,7 +106,6 @@ class BoundaryTest:
         past = np.concatenate([placed.first - border, border - placed.second])
         crossing = np.flatnonzero(past > 0)
         return Boundary(
-            pval if is_deep else 1.0,
             pval,
             1 - valley.density,
             1 / math.hypot(sum(spreads) / 2, placed.blur),

@@ -43,10 +43,25 @@ SHOULDER_DENSITY = 0.8
 
 # The levels
 
-#: States lie this many standard deviations apart. The halves of one Gaussian cloud lie 2.7 apart.
-STATE_SEPARATION = 3.1
+#: States lie this many standard deviations apart, after allowing for error. The halves of one Gaussian lie 2.7 apart.
+STATE_SEPARATION = 2.85
 #: Types are one lineage if their mean squared distance is below this many times the variance between all types.
 LINEAGE_DISTANCE = 1.4
 #: Doublets are at most this share of their smaller parent, and lie within that share of the parents' distance of the
 #: line between them.
 DOUBLET_SHARE, DOUBLET_OFFSET = 1 / 3, 0.15
+
+# The audit
+
+#: Groups with no gap between them are kept if they are states at this resolution, and their squared distance is that
+#: share of the variance of all cells.
+KEPT_RESOLUTION, KEPT_DISTANCE = 0.8, 0.2
+#: Below this many cells, a group can lie that many standard deviations from its neighbour and still show no gap.
+FEW_CELLS, DISTINCT = 50, 4.3
+#: A part of a group counts if it is this share of the group, or most of its type.
+PART_SHARE = 0.2
+#: A group is spread if no type has this share of it.
+SPREAD_SHARE = 0.8
+#: A spread group is mixed if less than the first share of its edges stay inside it, or less than the second where
+#: scattered labels would keep nearly as many.
+MIXED_INSIDE = 0.5, 0.75

@@ -1,5 +1,6 @@
 """The levels below and above the types: states and lineages."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -26,12 +27,12 @@ def find_states(search: Search) -> np.ndarray:
     return found.of_cell()
 
 
-def are_states(found: Neighbourhood, first: int, second: int) -> bool:
-    """Whether the graph keeps the two apart, and they lie further apart than the halves of one cloud."""
-    return (
-        found.enrichment(first, second) < constants.PIECE_RESOLUTION
-        and found.boundary(first, second).separation >= constants.STATE_SEPARATION
-    )
+def are_states(found: Neighbourhood, first: int, second: int, resolution: float | None = None) -> bool:
+    """Whether the graph keeps the two apart, and they lie surely further apart than the halves of one cloud."""
+    if found.enrichment(first, second) >= (resolution or constants.PIECE_RESOLUTION):
+        return False
+    error = 1 / math.sqrt(min(len(found.clusters[first]), len(found.clusters[second])))
+    return found.boundary(first, second).separation * (1 - error) >= constants.STATE_SEPARATION
 
 
 def find_lineages(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
