@@ -1,4 +1,4 @@
-"""Fit and measure `stability`: does it tell Leiden clusters that are whole published types from fragments?
+"""Fit `stability`, and measure how well it tells Leiden clusters that are whole published types from fragments.
 
 python benchmarks/stability.py FOLDER      (see `labelled.py`; files of up to 20,000 cells)
 """

@@ -9,7 +9,7 @@ from ..points import nearest_other
 
 #: The logistic model over `features`. `benchmarks/stability.py` fits it to published labels.
 WEIGHTS, INTERCEPT = np.array([2.2, 2.2, 0.7, -0.2]), -2.6
-_LEAST_LEAK = 0.003
+_LEAST_LEAK, _SEALED = 0.003, 0.02
 _DISTANCE_RANGE = 1e-3, 10
 
 
@@ -24,9 +24,10 @@ def features(search: Search, found: Neighbourhood) -> np.ndarray:
     held = []
     for whole in search.type, search.test.community_of_cell:
         sizes, counts = np.bincount(whole), (np.bincount(whole[one.cells]) for one in clusters)
-        held.append([count.max() / sizes[count.argmax()] for count in counts])
+        held.append(np.array([count.max() / sizes[count.argmax()] for count in counts]))
     centres = np.array([one.mean for one in clusters])
     nearest = nearest_other(centres)
     distance = np.where(nearest < 0, 1, np.square(centres - centres[nearest]).sum(axis=1) / (search.data.variance or 1))
     leak = np.array([sum(found.links[node].values()) / one.volume for node, one in found.clusters.items()])
+    held[1] = np.maximum(held[1], 1 - leak / _SEALED)  # large data's communities gather small, all but unlinked types
     return np.column_stack([*held, np.log(distance.clip(*_DISTANCE_RANGE)), np.log(leak + _LEAST_LEAK)])

@@ -83,25 +83,27 @@ class BoundaryTest:
         line, smoothed = fit_line(data, first, second), not is_mixed(first, second, link)
         if line is None or (placed := place(data, line, first, second, link, smoothed=smoothed)) is None:
             return Boundary(depth=0.0)
-        valley = find_valley(placed)
+        valley, spreads = find_valley(placed), (_spread(placed.first, 0), _spread(placed.second, 1))
+        (low, spread), (high, _) = sorted(
+            (len(side) / sd, sd) for side, sd in zip((first, second), spreads, strict=True)
+        )
+        is_tail = spread > constants.TAIL_SPREAD and low < constants.TAIL_HEIGHT * high
+        is_thin = link < constants.THIN_LINK * min(first.volume, second.volume)
+        are_apart = self.community(first) != self.community(second)
+        n_tests = constants.N_TESTS_BETWEEN if are_apart or is_thin else constants.N_TESTS_INSIDE
+
         z = valley.dip if valley.density <= constants.MAX_DENSITY else 0.0
-        if self.community(first) != self.community(second):
-            n_tests = constants.N_TESTS_BETWEEN
-            if link < constants.THIN_LINK * min(first.volume, second.volume):
-                z = max(z, valley.shoulder)  # a flat tail is a shoulder too, but shares more of its neighbours
-        else:
-            step = second.mean - first.mean
-            weight = (len(first) + len(second)) / len(data) * math.sqrt(step @ step / data.variance)
-            n_tests = constants.N_TESTS_INSIDE
-            if valley.density > max(constants.CLEAR_DENSITY, constants.DENSITY_PER_WEIGHT * weight):
-                z = 0.0
+        if is_thin and not is_tail and (are_apart or valley.density <= constants.EMPTY_DENSITY):
+            z = max(z, valley.shoulder)
+        if not are_apart and valley.density > self._density_limit(first, second):
+            z = 0.0
         if smoothed and _upper_tail(z) * n_tests < 1:
-            # Smoothing deepens the chance dips of an even gradient, so the cells as they are must agree.
+            # Smoothing deepens the chance dips of a gradient, and digs one at the foot of a tail.
             plain = place(data, line, first, second, link, smoothed=False)
-            z = 0.0 if plain is None else min(z, find_valley(plain).strongest)
+            dip, shoulder = (0.0, 0.0) if plain is None else find_valley(plain)[2:]
+            z = min(z, max(dip, min(shoulder, dip + constants.TAIL_ALLOWANCE) if is_tail else shoulder))
         pval = min(1.0, _upper_tail(z) * n_tests)
 
-        spreads = _spread(placed.first, 0), _spread(placed.second, 1)
         border = 1 / (1 + math.sqrt(spreads[1] / spreads[0]))  # nearer to the tighter side
         past = np.concatenate([placed.first - border, border - placed.second])
         crossing = np.flatnonzero(past > 0)
@@ -112,6 +114,12 @@ class BoundaryTest:
             np.concatenate([first.cells, second.cells])[crossing],
             past[crossing],
         )
+
+    def _density_limit(self, first: Cluster, second: Cluster) -> float:
+        """The density that a valley may keep inside a community: more, the more of the data it parts."""
+        step = second.mean - first.mean
+        weight = (len(first) + len(second)) / len(self.data) * math.sqrt(step @ step / self.data.variance)
+        return max(constants.CLEAR_DENSITY, constants.DENSITY_PER_WEIGHT * weight)
 
 
 def _upper_tail(z: float) -> float:

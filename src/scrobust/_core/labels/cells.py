@@ -16,6 +16,7 @@ from . import constants
 from .steps import Steps
 
 _SAMPLE = 2000  # cells that a summary of the whole data is taken from
+_NOISE_SAMPLE, _CELLS_PER_FEATURE = 20_000, 10
 _ROUNDING = 1e-3  # of the data's radius
 _TOLERATED_COPIES = 0.1  # above this share, the neighbours are searched again without them
 
@@ -96,10 +97,27 @@ def _sample(points: np.ndarray) -> np.ndarray:
 
 def _with_neighbours(points: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The rows in order of blocks, their points, and in that order their neighbours and squared distances."""
-    blocks = compact_blocks(points, BLOCK_SIZE, seed=settings.seed)
-    rows = np.concatenate(blocks)
-    points, k = points.take(rows, axis=0), max(1, min(constants.NEIGHBOURS, len(rows) - 1))
-    return rows, points, *nearest_neighbours(points, np.array([len(block) for block in blocks]), k, settings.n_jobs)
+    denoised = _denoised(points)
+    blocks = compact_blocks(denoised, BLOCK_SIZE, seed=settings.seed)
+    rows, sizes = np.concatenate(blocks), np.array([len(block) for block in blocks])
+    denoised, k = denoised.take(rows, axis=0), max(1, min(constants.NEIGHBOURS, len(rows) // 3))
+    index, squared = nearest_neighbours(denoised, sizes, k, settings.n_jobs)
+    del denoised
+    return rows, points.take(rows, axis=0), index, squared
+
+
+def _denoised(points: np.ndarray) -> np.ndarray:
+    """The points with each principal axis shrunk by the part of its variance that is noise.
+
+    Summed over dozens of weak components, noise would decide who is whose neighbour. It shows as a run of components
+    of near-equal variance; without one, or with too few cells to see it, the points stay as they are.
+    """
+    if len(points) < _CELLS_PER_FEATURE * points.shape[1] or points.shape[1] == 1:
+        return points
+    variance, axes = np.linalg.eigh(np.cov(points[:: len(points) // _NOISE_SAMPLE + 1].T))
+    if not variance[0] > constants.NOISE_FLATNESS * np.median(variance):
+        return points
+    return points @ (axes * np.sqrt(1 - constants.NOISE_SHARE * variance[0] / variance)).astype(np.float32)
 
 
 def _stand_ins(points: np.ndarray, index: np.ndarray, squared: np.ndarray, min_size: int) -> np.ndarray:

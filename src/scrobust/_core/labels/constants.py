@@ -5,6 +5,9 @@
 #: Data with more features are reduced to the principal components that stand above noise, within these limits.
 MAX_FEATURES, MIN_COMPONENTS, MAX_COMPONENTS = 100, 20, 50
 NEIGHBOURS = 15
+#: The weakest component is noise if it has this share of the median one's variance. That share of its variance is
+#: then taken off every component before neighbours are sought.
+NOISE_FLATNESS, NOISE_SHARE = 0.6, 0.9
 #: A neighbour this much nearer than the farthest one is a copy of the cell.
 COPY_DISTANCE = 0.05
 #: Copies are a population of their own from this number on or, in small data, from that share of all cells.
@@ -26,8 +29,8 @@ THIN_LINK, MIXED_LINK = 0.09, 0.35
 
 #: The p-value at which a boundary shapes the tree: the default `alpha`.
 LEVEL = 0.05
-#: A valley's p-value is multiplied by the first for the places that were tried, where the graph's communities part
-#: the two sides. Inside a community it is multiplied by the second, as many cuts were tried too.
+#: A valley's p-value is multiplied by the first for the places that were tried, where the graph parts the two sides.
+#: Elsewhere it is multiplied by the second, as many cuts were tried too.
 N_TESTS_BETWEEN, N_TESTS_INSIDE = 200, 2500
 #: The ridge, as a number of cells for each feature that are added with spherical spread.
 RIDGE = 3
@@ -39,7 +42,11 @@ STEP_NOISE = 0.5
 #: weight of the split, but always the share `CLEAR_DENSITY`.
 MAX_DENSITY, DENSITY_PER_WEIGHT, CLEAR_DENSITY = 0.7, 2.5, 0.1
 #: A shoulder may keep this share of the density that the flank of one bell-shaped population would have.
-SHOULDER_DENSITY = 0.8
+#: Inside one community it counts only where the valley is all but empty.
+SHOULDER_DENSITY, EMPTY_DENSITY = 0.8, 0.1
+#: The sparser side may be a flat tail if its spread is this share of the distance, and its height under that share of
+#: the other's. A shoulder then adds no more than `TAIL_ALLOWANCE` to the z-score of the dip.
+TAIL_SPREAD, TAIL_HEIGHT, TAIL_ALLOWANCE = 0.25, 0.2, 0.7
 
 # The levels
 

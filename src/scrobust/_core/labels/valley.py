@@ -29,10 +29,6 @@ class Valley(NamedTuple):
     #: The z-score for a stretch that holds fewer cells than the flank of one bell-shaped population would.
     shoulder: float
 
-    @property
-    def strongest(self) -> float:
-        return max(self.dip, self.shoulder)
-
 
 def find_valley(positions: Positions) -> Valley:
     counts = np.zeros(len(_GRID))
