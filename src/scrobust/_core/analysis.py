@@ -8,7 +8,7 @@ import pandas as pd
 
 from . import limits
 from .evidence.description import Description, Rows, describe
-from .evidence.report import Evidence, weigh
+from .evidence.report import Evidence, Weigher
 from .labels import cuts, own_trees
 from .labels.audit import audit
 from .labels.cells import leading_components
@@ -166,7 +166,7 @@ def _audit_groups(
     cluster, status = verdicts.cluster[shown], verdicts.status[shown]
     tested = np.where((verdicts.status == "mixed")[group], -1, group)
     by_cell = None if sample is None else data.from_rows(sample)
-    evidence = weigh(search, tested, verdicts.cluster[group], shown, by_cell, is_audit=True)
+    evidence = Weigher(search, verdicts.cluster[group], by_cell).weigh(tested, shown)
     hidden = np.setdiff1d(np.arange(n_groups), shown)
     table = evidence.clusters.assign(
         stability=np.where(status == "mixed", 0.0, evidence.clusters["stability"]),

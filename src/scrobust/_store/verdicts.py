@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.labels.constants import CLEAR_DENSITY, STATE_SEPARATION
+from .._core.labels.constants import CLEAR_DENSITY, DISTINCT, STATE_SEPARATION
 from .._core.trees import cut
 from .matched import MatchedResult
 
@@ -43,6 +43,7 @@ def judge_boundaries(matched: MatchedResult) -> BoundaryVerdicts:
         (is_distinct & has_valley, "continuum", "distinct, but other cells of their type join them"),
         (is_distinct, "continuum", "distinct, but with no valley between them"),
         (has_valley, "none", "other cells of their cluster join them"),
+        (separation >= DISTINCT, "none", "far apart, but other cells of their cluster join them"),
         strict=True,
     )
     return BoundaryVerdicts(
@@ -60,12 +61,17 @@ def support(matched: MatchedResult) -> tuple[np.ndarray, np.ndarray]:
     stored, pval = listed.evidence.boundaries, np.full(len(listed.nodes) + 1, np.nan)  # the last is for -1
     neighbours = stored["neighbours"].to_numpy()
     of_boundary = judge_boundaries(matched).pval[neighbours]
-    for end in "first", "second":
-        np.fmax.at(pval, stored[end].to_numpy()[neighbours], of_boundary)
+    ends = [stored[end].to_numpy()[neighbours] for end in ("first", "second")]
+    is_unresolved = np.zeros(len(pval), bool)
+    if matched.lists_groups:
+        is_unresolved[:-1] = listed.evidence.clusters["status"].to_numpy() == "unresolved"
+    for end, other in zip(ends, ends[::-1], strict=True):
+        counts = is_unresolved[end] | ~is_unresolved[other]  # the doubt about a small group is its own
+        np.fmax.at(pval, end[counts], of_boundary[counts])
     pval, is_lone = pval[:-1], np.full(len(listed.nodes), len(listed.nodes) == 1)
     if matched.lists_groups:
         groups, cluster = listed.evidence.clusters, _supported_clusters(matched)
-        is_unresolved = groups["status"].to_numpy() == "unresolved"
+        is_unresolved = is_unresolved[:-1]
         # These verdicts were reached after merging, and may rest on a boundary with several groups at once.
         pval = np.where(is_unresolved, np.fmax(pval, groups["pval"].to_numpy()), pval)
         is_joined = (np.bincount(cluster)[cluster] > 1) | groups["joined_outside"].to_numpy()

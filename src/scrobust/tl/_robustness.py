@@ -116,7 +116,7 @@ def robustness(
         Homogenized samples in the null. More only make it steadier. With `sides="own"`, a number means that many
         copies of all cells, and the default a sample.
     alpha
-        The p-value at which a gap counts. It is a measured rate of false splits, with cells as the replicates.
+        The p-value at which a gap counts. The rate of false splits is measured, not proved; see :doc:`/benchmarks`.
     min_size
         The smallest cluster. Cells in smaller branches take the nearest cluster's label, and smaller audited groups are
         unresolved. A sample needs this many cells on each side to test a boundary.

@@ -43,9 +43,7 @@ def confidence(data: Cells, clusters: list[Cluster], is_real: np.ndarray) -> tup
             remoteness[cells] = np.einsum("ij,ij->i", offsets, offsets)
             if len(rivals):
                 margins = 1 - offsets @ towards
-                # The centre of a mixed group means nothing, so its cells go by plain distance.
-                choice = (margins if is_real[index] else margins * lengths).argmin(axis=1)
-                margin[cells], second[cells] = margins[np.arange(len(cells)), choice], rivals[choice]
+                margin[cells], second[cells] = margins.min(axis=1), rivals[(margins * lengths).argmin(axis=1)]
         squared = remoteness[cluster.cells] + _TINY
         typical = np.partition(squared, len(squared) // 2)[len(squared) // 2]
         remoteness[cluster.cells] = np.log(squared / typical) if is_real[index] else np.inf

@@ -44,7 +44,7 @@ def weigh_levels(
     data, is_audit = search.data, mixed is not None
     leaf = data.from_rows(rows.leaf if mixed is None else np.where(np.r_[mixed, False][rows.leaf], -1, rows.leaf))
     part, sample = (None if values is None else data.from_rows(values) for values in (rows.part, rows.sample))
-    weigher = Weigher(search, types.of_cells(leaf), sample, is_audit=is_audit)
+    weigher = Weigher(search, types.of_cells(leaf), sample)
     evidence: dict[str, Evidence] = {}
     weighed: list[tuple[Partition, Evidence]] = []
     for level, partition in partitions.items():

@@ -47,12 +47,11 @@ class _Tested(NamedTuple):
 class Weigher:
     """Weighs sets of clusters of the same cells, and works out only once what they have in common.
 
-    `type_` and `sample` are for each cell, and -1 where it has none. In an audit a valley of any weight is a gap.
+    `type_` and `sample` are for each cell, and -1 where it has none.
     """
 
-    def __init__(self, search: Search, type_: np.ndarray, sample: np.ndarray | None, *, is_audit: bool) -> None:
+    def __init__(self, search: Search, type_: np.ndarray, sample: np.ndarray | None) -> None:
         self._search, self._type, self._sample = search, type_, sample
-        self._field = "pval_valley" if is_audit else "pval"
         self._types = self._tested(type_)
         self._replicates: dict[frozenset[Cluster], tuple[int, int]] = {}
 
@@ -98,7 +97,7 @@ class Weigher:
         for pair, of_types in self._of_types(tested, pairs).items():
             own, ends = found.boundary(*pair), sorted((place[pair[0]], place[pair[1]]))
             counts = self._count(found, pair) if ends[0] >= 0 else (0, 0)
-            measures = own.depth, own.separation, getattr(own, self._field), of_types
+            measures = own.depth, own.separation, own.pval, of_types
             rows.append((*ends, pair in neighbours, *measures, *counts))
         if is_shown.any():
             for small, nearest in self._nearest_to_untested(tested, cluster, row, centres[is_shown]):
@@ -128,7 +127,7 @@ class Weigher:
         for pair in pairs:
             if (first := home[pair[0]]) != (second := home[pair[1]]) and min(first, second) >= 0:
                 between = (types.found.boundary(*one) for one in meeting.get(pair, [(first, second)]))
-                weakest[pair] = max(getattr(boundary, self._field) for boundary in between)
+                weakest[pair] = max(boundary.pval for boundary in between)
         return weakest
 
     def _nearest_to_untested(
@@ -153,19 +152,6 @@ class Weigher:
         if (key := frozenset((first, second))) not in self._replicates:
             self._replicates[key] = count_replicates(self._search.data, first.cells, second.cells, self._sample)
         return self._replicates[key]
-
-
-def weigh(
-    search: Search,
-    cluster: np.ndarray,
-    type_: np.ndarray,
-    shown: np.ndarray,
-    sample: np.ndarray | None,
-    *,
-    is_audit: bool,
-) -> Evidence:
-    """`Weigher`, for one set of clusters."""
-    return Weigher(search, type_, sample, is_audit=is_audit).weigh(cluster, shown)
 
 
 def _boundary_columns(rows: list[tuple]) -> dict[str, np.ndarray]:

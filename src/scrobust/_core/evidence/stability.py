@@ -8,7 +8,7 @@ from ..labels.search import Search
 from ..points import nearest_other
 
 #: The logistic model over `features`. `benchmarks/stability.py` fits it to published labels.
-WEIGHTS, INTERCEPT = np.array([2.2, 2.2, 0.7, -0.2]), -2.6
+WEIGHTS, INTERCEPT = np.array([1.8, 2.4, 0.8, -0.2]), -2.4
 _LEAST_LEAK, _SEALED = 0.003, 0.02
 _DISTANCE_RANGE = 1e-3, 10
 

@@ -82,7 +82,8 @@ def _verdict_on(found: Neighbourhood, type_: np.ndarray, first: int, second: int
     step = pair[0].mean - pair[1].mean
     is_far = step @ step >= constants.KEPT_DISTANCE * found.test.data.variance
     is_state = are_states(found, first, second, constants.KEPT_RESOLUTION)
-    return "continuum" if are_two_types or (is_far and is_state) else "none"
+    is_distinct = boundary.separation >= constants.DISTINCT and are_states(found, first, second)
+    return "continuum" if are_two_types or (is_far and is_state) or is_distinct else "none"
 
 
 def _mixed(search: Search, group: np.ndarray, n_groups: int) -> np.ndarray:

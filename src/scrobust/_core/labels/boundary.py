@@ -30,10 +30,6 @@ class Boundary(NamedTuple):
     overshoot: np.ndarray = np.empty(0, np.float32)
 
     @property
-    def pval_valley(self) -> float:
-        return self.pval
-
-    @property
     def is_gap(self) -> bool:
         return self.pval <= constants.LEVEL
 

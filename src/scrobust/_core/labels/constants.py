@@ -63,7 +63,7 @@ DOUBLET_SHARE, DOUBLET_OFFSET = 1 / 3, 0.15
 #: Groups with no gap between them are kept if they are states at this resolution, and their squared distance is that
 #: share of the variance of all cells.
 KEPT_RESOLUTION, KEPT_DISTANCE = 0.8, 0.2
-#: Below this many cells, a group can lie that many standard deviations from its neighbour and still show no gap.
+#: States that many standard deviations apart are always kept, but unresolved if one has fewer than this many cells.
 FEW_CELLS, DISTINCT = 50, 4.3
 #: A part of a group counts if it is this share of the group, or most of its type.
 PART_SHARE = 0.2
