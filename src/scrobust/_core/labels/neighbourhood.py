@@ -12,6 +12,8 @@ from .cluster import Cluster, numbered
 
 Pair = tuple[int, int]
 
+_STRAY_LINK = 0.01  # of a cluster's edges; testing every pair with a few stray edges would grow faster than the data
+
 
 class Neighbourhood:
     """Clusters by number, and the weight of the graph's edges between them. A pair has its lower number first."""
@@ -53,7 +55,8 @@ class Neighbourhood:
         if node in self._pairs_of and all(self._group[sum(pair) - node] >= 0 for pair in self._pairs_of[node]):
             return self._pairs_of[node]
         if links := self.links[node]:
-            least = constants.NEIGHBOUR_LINK * max(links.values())
+            strongest = max(links.values())
+            least = min(strongest, max(constants.NEIGHBOUR_LINK * strongest, _STRAY_LINK * self._volume[node]))
             partners = [other for other, link in links.items() if link >= least]
             community, volume = self._community, self._volume
             at_home = [other for other in links if community[other] == community[node]]
