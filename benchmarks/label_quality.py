@@ -36,7 +36,7 @@ ABLATIONS: dict[str, Callable[[], AbstractContextManager]] = {
     "no smoothing": lambda: patch.object(constants, "MIXED_LINK", -1),
     "no splitting": lambda: patch.object(search, "proposed_cuts", lambda *_: []),
     "no reassigning": lambda: patch.object(Neighbourhood, "reassigned", Neighbourhood.of_cell),
-    "no limit by weight": lambda: patch.object(constants, "CLEAR_DENSITY", 1),
+    "no limit by weight": lambda: patch.object(constants, "DENSITY_PER_WEIGHT", 1e9),
 }
 GRID = {"COMMUNITY_RESOLUTION": (0.25, 0.35, 0.5), "DENSITY_PER_WEIGHT": (1.5, 2.5, 3.5), "THIN_LINK": (0.06, 0.09)}
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.labels.constants import CLEAR_DENSITY, DISTINCT, STATE_SEPARATION
+from .._core.labels.constants import DISTINCT, EMPTY_DENSITY, STATE_SEPARATION
 from .._core.trees import cut
 from .matched import MatchedResult
 
@@ -27,7 +27,7 @@ def judge_boundaries(matched: MatchedResult) -> BoundaryVerdicts:
     in_one_type = np.isnan(of_types)
     # A valley inside one type does not count, as other cells lead around it.
     counts, is_distinct = ~in_one_type, ~in_one_type | (separation >= STATE_SEPARATION)
-    is_doubtful = np.isnan(depth) | (~in_one_type & (depth >= 1 - CLEAR_DENSITY))
+    is_doubtful = np.isnan(depth) | (~in_one_type & (depth >= 1 - EMPTY_DENSITY))
     if matched.lists_groups:
         cluster, is_unresolved = _supported_clusters(matched), evidence.clusters["status"].to_numpy() == "unresolved"
         counts |= (first >= 0) & (cluster[first] != cluster[second])

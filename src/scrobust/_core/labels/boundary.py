@@ -80,16 +80,14 @@ class BoundaryTest:
         if line is None or (placed := place(data, line, first, second, link, smoothed=smoothed)) is None:
             return Boundary(depth=0.0)
         valley, spreads = find_valley(placed), (_spread(placed.first, 0), _spread(placed.second, 1))
-        (low, spread), (high, _) = sorted(
-            (len(side) / sd, sd) for side, sd in zip((first, second), spreads, strict=True)
-        )
-        is_tail = spread > constants.TAIL_SPREAD and low < constants.TAIL_HEIGHT * high
+        is_empty = valley.density <= constants.EMPTY_DENSITY
+        is_tail = not is_empty and _looks_like_tail((len(first), len(second)), spreads)
         is_thin = link < constants.THIN_LINK * min(first.volume, second.volume)
         are_apart = self.community(first) != self.community(second)
         n_tests = constants.N_TESTS_BETWEEN if are_apart or is_thin else constants.N_TESTS_INSIDE
 
         z = valley.dip if valley.density <= constants.MAX_DENSITY else 0.0
-        if is_thin and not is_tail and (are_apart or valley.density <= constants.EMPTY_DENSITY):
+        if is_thin and not is_tail and (are_apart or is_empty):
             z = max(z, valley.shoulder)
         if not are_apart and valley.density > self._density_limit(first, second):
             z = 0.0
@@ -115,7 +113,13 @@ class BoundaryTest:
         """The density that a valley may keep inside a community: more, the more of the data it parts."""
         step = second.mean - first.mean
         weight = (len(first) + len(second)) / len(self.data) * math.sqrt(step @ step / self.data.variance)
-        return max(constants.CLEAR_DENSITY, constants.DENSITY_PER_WEIGHT * weight)
+        return max(constants.EMPTY_DENSITY, constants.DENSITY_PER_WEIGHT * weight)
+
+
+def _looks_like_tail(sizes: tuple[int, int], spreads: tuple[float, float]) -> bool:
+    """Whether one side is low and drawn out, as cycling cells are beside their type."""
+    (low, spread), (high, _) = sorted((size / spread, spread) for size, spread in zip(sizes, spreads, strict=True))
+    return spread > constants.TAIL_SPREAD and low < constants.TAIL_HEIGHT * high
 
 
 def _upper_tail(z: float) -> float:

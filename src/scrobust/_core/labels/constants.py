@@ -1,4 +1,4 @@
-"""Every number that shapes the labels. `docs/labels.md` gives the reason for each, and what it is worth."""
+"""Every number that shapes the labels. `docs/labels.md` describes the steps that use them."""
 
 # The cells
 
@@ -38,12 +38,12 @@ RIDGE = 3
 SMOOTHING = 0.5
 #: The standard deviation of a measurement, as a share of its step.
 STEP_NOISE = 0.5
-#: A valley may keep this share of the density. Inside one community it may keep only `DENSITY_PER_WEIGHT` times the
-#: weight of the split, but always the share `CLEAR_DENSITY`.
-MAX_DENSITY, DENSITY_PER_WEIGHT, CLEAR_DENSITY = 0.7, 2.5, 0.1
+#: A valley may keep this share of the density; inside one community, only that many times the weight of the split.
+MAX_DENSITY, DENSITY_PER_WEIGHT = 0.7, 2.5
+#: A valley that keeps less than this share is all but empty, and counts whatever it parts.
+EMPTY_DENSITY = 0.1
 #: A shoulder may keep this share of the density that the flank of one bell-shaped population would have.
-#: Inside one community it counts only where the valley is all but empty.
-SHOULDER_DENSITY, EMPTY_DENSITY = 0.8, 0.1
+SHOULDER_DENSITY = 0.8
 #: The sparser side may be a flat tail if its spread is this share of the distance, and its height under that share of
 #: the other's. A shoulder then adds no more than `TAIL_ALLOWANCE` to the z-score of the dip.
 TAIL_SPREAD, TAIL_HEIGHT, TAIL_ALLOWANCE = 0.25, 0.2, 0.7
