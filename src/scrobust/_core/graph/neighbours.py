@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ..jit import vector_kernel
 from ..parallel import run_tasks
@@ -13,6 +14,7 @@ BLOCK_SIZE = 256
 #: Blocks that each cell searches. With no more blocks than this, the search is exact.
 SEARCHED_BLOCKS = 14
 _SHORTLISTED_BLOCKS = 64  # for each block, from which its cells choose theirs
+_BLOCKS_PER_REGION, _NEAR_REGIONS = 32, 96  # shortlists come from near regions, so that their cost stays linear
 _CELLS_PER_TASK = 4096
 _RUN = 16  # distances screened together before any is looked at alone
 
@@ -25,9 +27,11 @@ def nearest_neighbours(points: np.ndarray, sizes: np.ndarray, k: int, n_jobs: in
     """
     n, edges = len(points), np.r_[0, sizes.cumsum()]
     centres = group_means(points, np.repeat(np.arange(len(sizes)), sizes), len(sizes)).astype(float)
+    region = np.arange(len(sizes)) // _BLOCKS_PER_REGION
+    regions = group_means(centres, region, region[-1] + 1)
     n_tasks = max(2, n // _CELLS_PER_TASK)
     cuts = np.unique(edges.searchsorted(np.linspace(0, n, n_tasks + 1)))
-    tasks = ((points, edges, centres, first, last, k) for first, last in pairwise(cuts))
+    tasks = ((points, edges, centres, regions, first, last, k) for first, last in pairwise(cuts))
     index, squared = np.empty((n, k), np.int32), np.empty((n, k), np.float32)
     results = run_tasks(_search, tasks, total=len(cuts) - 1, n_jobs=n_jobs, label="Finding neighbours", local=True)
     for start, (found, distances) in zip(edges[cuts], results, strict=False):
@@ -36,11 +40,11 @@ def nearest_neighbours(points: np.ndarray, sizes: np.ndarray, k: int, n_jobs: in
 
 
 def _search(
-    points: np.ndarray, edges: np.ndarray, centres: np.ndarray, first: int, last: int, k: int
+    points: np.ndarray, edges: np.ndarray, centres: np.ndarray, regions: np.ndarray, first: int, last: int, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The neighbours of the cells in blocks `first:last`."""
     start, stop = edges[first], edges[last]
-    searched = _blocks_to_search(points, edges, centres, first, last)
+    searched = _blocks_to_search(points, edges, centres, _near_blocks(centres, regions, first, last), first, last)
     index = np.repeat(np.arange(start, stop, dtype=np.int32), k).reshape(-1, k)
     squared = np.full(index.shape, np.inf, np.float32)
     # Own blocks go first: they hold the best candidates, which rule out most of the rest at a glance.
@@ -51,15 +55,27 @@ def _search(
     return index, squared
 
 
-def _blocks_to_search(points: np.ndarray, edges: np.ndarray, centres: np.ndarray, first: int, last: int) -> np.ndarray:
-    """For each cell in blocks `first:last`, the other blocks with the nearest centres."""
-    n_listed, n_searched = (min(limit, len(centres)) - 1 for limit in (_SHORTLISTED_BLOCKS, SEARCHED_BLOCKS))
+def _near_blocks(centres: np.ndarray, regions: np.ndarray, first: int, last: int) -> np.ndarray:
+    """The sorted blocks of the regions nearest to any of `first:last`. A region is a run of blocks."""
+    distance = cdist(centres[first:last], regions, "sqeuclidean")
+    closeness = (distance - distance.min(axis=1, keepdims=True)).min(axis=0)
+    closeness[first // _BLOCKS_PER_REGION : (last - 1) // _BLOCKS_PER_REGION + 1] = -np.inf
+    near = np.sort(np.argsort(closeness)[:_NEAR_REGIONS])
+    blocks = (near[:, None] * _BLOCKS_PER_REGION + np.arange(_BLOCKS_PER_REGION)).ravel()
+    return np.union1d(blocks[blocks < len(centres)], np.arange(first, last))
+
+
+def _blocks_to_search(
+    points: np.ndarray, edges: np.ndarray, centres: np.ndarray, near: np.ndarray, first: int, last: int
+) -> np.ndarray:
+    """For each cell in blocks `first:last`, the other blocks among `near` with the nearest centres."""
+    n_listed, n_searched = (min(limit, len(near)) - 1 for limit in (_SHORTLISTED_BLOCKS, SEARCHED_BLOCKS))
     if n_searched == 0:
         return np.empty((edges[last] - edges[first], 0), np.int64)
-    apart = np.einsum("ij,ij->i", centres, centres) - 2 * centres[first:last] @ centres.T
-    apart[np.arange(last - first), np.arange(first, last)] = np.inf
+    apart = np.einsum("ij,ij->i", centres[near], centres[near]) - 2 * centres[first:last] @ centres[near].T
+    apart[np.arange(last - first), near.searchsorted(np.arange(first, last))] = np.inf
     searched = []
-    for block, shortlist in enumerate(np.argpartition(apart, n_listed - 1)[:, :n_listed], first):
+    for block, shortlist in enumerate(near[np.argpartition(apart, n_listed - 1)[:, :n_listed]], first):
         steps = (centres[shortlist] - centres[block]).astype(np.float32)
         cells = points[edges[block] : edges[block + 1]] - centres[block].astype(np.float32)
         distance = np.einsum("ij,ij->i", steps, steps) - 2 * cells @ steps.T

@@ -16,7 +16,7 @@ from . import constants
 from .steps import Steps
 
 _SAMPLE = 2000  # cells that a summary of the whole data is taken from
-_NOISE_SAMPLE, _CELLS_PER_FEATURE = 20_000, 10
+_NOISE_SAMPLE, _CELLS_PER_FEATURE = 20_000, 20
 _ROUNDING = 1e-3  # of the data's radius
 _TOLERATED_COPIES = 0.1  # above this share, the neighbours are searched again without them
 
@@ -45,6 +45,7 @@ class Cells:
         """`points` come from `leading_components`."""
         rows, kept, index, squared = _with_neighbours(points, settings)
         stand_in = _stand_ins(kept, index, squared, settings.min_size)
+        del squared
         counted = stand_in == np.arange(len(kept))
         of_row = np.empty(len(kept), np.int32)
         of_row[rows] = renumbered = np.r_[counted.cumsum(dtype=np.int32) - 1, np.int32(-1)][stand_in]
@@ -55,6 +56,7 @@ class Cells:
             kept, index = kept[counted], renumbered[index[counted]]
             index = np.where(index < 0, np.arange(len(kept), dtype=np.int32)[:, None], index)
         links, sample = graph.from_neighbours(index), _sample(kept)
+        del index
         smoothed = graph.smooth(links, kept, constants.SMOOTHING)
         variance = sample.var(axis=0, dtype=float).sum()
         tags = np.random.default_rng(0).integers(2**32, size=len(kept), dtype=np.uint32)
