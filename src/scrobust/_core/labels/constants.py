@@ -46,7 +46,7 @@ EMPTY_DENSITY = 0.1
 SHOULDER_DENSITY = 0.8
 #: The sparser side may be a flat tail if its spread is this share of the distance, and its height under that share of
 #: the other's. A shoulder then adds no more than `TAIL_ALLOWANCE` to the z-score of the dip.
-TAIL_SPREAD, TAIL_HEIGHT, TAIL_ALLOWANCE = 0.25, 0.2, 0.7
+TAIL_SPREAD, TAIL_HEIGHT, TAIL_ALLOWANCE = 0.25, 0.15, 0.7
 
 # The levels
 
