@@ -38,7 +38,7 @@ ABLATIONS: dict[str, Callable[[], AbstractContextManager]] = {
     "no reassigning": lambda: patch.object(Neighbourhood, "reassigned", Neighbourhood.of_cell),
     "no limit by weight": lambda: patch.object(constants, "DENSITY_PER_WEIGHT", 1e9),
 }
-GRID = {"COMMUNITY_RESOLUTION": (0.25, 0.35, 0.5), "DENSITY_PER_WEIGHT": (1.5, 2.5, 3.5), "THIN_LINK": (0.06, 0.09)}
+GRID = {"COMMUNITY_RESOLUTION": (0.25, 0.35, 0.5), "DENSITY_PER_WEIGHT": (2, 3.5), "THIN_LINK": (0.06, 0.09)}
 
 
 def types_found(truth: np.ndarray, partitions: list[np.ndarray]) -> float:

@@ -112,7 +112,7 @@ class BoundaryTest:
     def _density_limit(self, first: Cluster, second: Cluster) -> float:
         """The density that a valley may keep inside a community: more, the more of the data it parts."""
         step = second.mean - first.mean
-        weight = (len(first) + len(second)) / len(self.data) * math.sqrt(step @ step / self.data.variance)
+        weight = (len(first) + len(second)) / len(self.data) * (step @ step) / self.data.variance
         return max(constants.EMPTY_DENSITY, constants.DENSITY_PER_WEIGHT * weight)
 
 

@@ -39,7 +39,7 @@ SMOOTHING = 0.5
 #: The standard deviation of a measurement, as a share of its step.
 STEP_NOISE = 0.5
 #: A valley may keep this share of the density; inside one community, only that many times the weight of the split.
-MAX_DENSITY, DENSITY_PER_WEIGHT = 0.7, 2.5
+MAX_DENSITY, DENSITY_PER_WEIGHT = 0.7, 3.5
 #: A valley that keeps less than this share is all but empty, and counts whatever it parts.
 EMPTY_DENSITY = 0.1
 #: A shoulder may keep this share of the density that the flank of one bell-shaped population would have.
