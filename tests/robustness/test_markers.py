@@ -1,4 +1,5 @@
 import tracemalloc
+from importlib.metadata import version
 
 import anndata as ad
 import numpy as np
@@ -100,6 +101,8 @@ def test_every_container_gives_one_table_in_any_number_of_passes(cells, tmp_path
         cells.write_h5ad(path := tmp_path / "cells.h5ad")
         if opened == "lazy":
             pytest.importorskip("xarray"), pytest.importorskip("dask")
+            if version("anndata") == "0.12.0":
+                pytest.skip("this anndata cannot read an empty array lazily")
         cells = ad.read_h5ad(path, backed="r") if opened == "backed" else ad.experimental.read_lazy(path)
     monkeypatch.setattr(markers, "_VALUES_PER_PASS", 1500)
     monkeypatch.setattr(markers, "_VALUES_PER_READ", 1000)
