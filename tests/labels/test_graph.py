@@ -63,6 +63,8 @@ def test_graph_operations_match_dense_matrices():
     assert graph.link_between(links, np.flatnonzero(group == 0), np.flatnonzero(group == 1)) == pytest.approx(
         summed[0, 1]
     )
+    inside = (literal * (group[:, None] == group)).sum(axis=1) / literal.sum(axis=1)
+    np.testing.assert_allclose(graph.share_inside(links, group), inside, rtol=1e-5)
     expected = 0.7 * points + 0.3 * literal @ points / literal.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(graph.smooth(links, points, 0.3), expected, atol=1e-5)
 

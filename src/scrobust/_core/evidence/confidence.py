@@ -3,16 +3,17 @@
 import numpy as np
 from scipy.special import expit
 
-from ..graph.graph import smooth
+from ..graph.graph import share_inside, smooth
 from ..labels import constants
 from ..labels.cells import Cells
-from ..labels.cluster import Cluster
+from ..labels.cluster import Cluster, numbered
 from ..labels.discriminant import whitening
 
 #: What a cell loses for each factor of e by which its squared distance from its centre exceeds the cluster's median.
-_REMOTENESS = 0.2
-#: The margin that gives a confidence of a half, and the slope there.
-_HALFWAY, _SLOPE = 0.4, 6
+_REMOTENESS = 0.25
+#: The score that gives a confidence of a half, and the slope there.
+_HALFWAY, _SLOPE = 1.4, 6
+_FARTHEST = 10  # so that one wild cell does not drag its neighbours down
 _RIVALS = 32  # the nearest centres, among which the second choice is sought
 _CHUNK = 16_384
 _TINY = 1e-12
@@ -21,7 +22,8 @@ _TINY = 1e-12
 def confidence(data: Cells, clusters: list[Cluster], is_real: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each cell, a value from 0 to 1 and the second cluster, or -1. Only the clusters in `is_real` can be second.
 
-    A cell's margin is 1 at its own centre and 0 halfway to another, in units of the spread inside clusters.
+    A cell's margin is 1 at its own centre and 0 halfway to another, in units of the spread inside clusters. Its
+    score adds the share of its neighbours in its cluster, and is averaged with theirs.
     """
     scatter = sum((cluster.scatter for cluster in clusters), np.zeros_like(clusters[0].scatter))
     centres, n = np.array([cluster.mean for cluster in clusters]), sum(map(len, clusters))
@@ -46,6 +48,8 @@ def confidence(data: Cells, clusters: list[Cluster], is_real: np.ndarray) -> tup
                 margin[cells], second[cells] = margins.min(axis=1), rivals[(margins * lengths).argmin(axis=1)]
         squared = remoteness[cluster.cells] + _TINY
         typical = np.partition(squared, len(squared) // 2)[len(squared) // 2]
-        remoteness[cluster.cells] = np.log(squared / typical) if is_real[index] else np.inf
-    margin = smooth(data.graph, margin.clip(-2, 2)[:, None], constants.SMOOTHING)[:, 0]
-    return expit(_SLOPE * (margin - _REMOTENESS * remoteness.clip(-1) - _HALFWAY)), second
+        remoteness[cluster.cells] = np.log(squared / typical)
+    of_cell = numbered(clusters, len(data))
+    score = margin.clip(-2, 2) + share_inside(data.graph, of_cell) - _REMOTENESS * remoteness.clip(-1, _FARTHEST)
+    score = smooth(data.graph, score[:, None], constants.SMOOTHING)[:, 0]
+    return expit(_SLOPE * (score - _HALFWAY)) * is_real[of_cell], second

@@ -113,3 +113,14 @@ def smooth(graph: Graph, values: np.ndarray, share: float) -> np.ndarray:
         for j in range(values.shape[1]):
             smoothed[i, j] = values[i, j] + pull * smoothed[i, j]
     return smoothed
+
+
+@kernel
+def share_inside(graph: Graph, group: np.ndarray) -> np.ndarray:
+    """For each node, the share of its edges' weight that leads to its own group."""
+    share = np.zeros(len(group), np.float32)
+    for node in range(len(group)):
+        for edge in range(graph.start[node], graph.start[node + 1]):
+            share[node] += graph.weight[edge] * (group[graph.other[edge]] == group[node])
+        share[node] /= graph.volume[node]
+    return share
