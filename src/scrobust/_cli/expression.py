@@ -7,8 +7,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
-from .._input.markers import choose_genes
-from .._input.sides import REST, find_sides
+from .._input.clusters.sides import REST, find_sides
+from .._input.expression.markers import choose_genes
 from .._store.matched import MatchedResult
 from .._store.tables import boundary_table
 from ..get._markers import marker_table, warn_unless_logged

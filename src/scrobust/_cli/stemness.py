@@ -9,7 +9,7 @@ from anndata import AnnData
 import scrobust as sr
 
 from .._arguments import listing
-from .._input.matrix import looks_like_counts
+from .._input.clusters.matrix import looks_like_counts
 from .expression import Expression, matrices
 
 

@@ -10,8 +10,8 @@ from anndata import AnnData
 
 from .._arguments import listing
 from .._core.labels.levels import LevelName
-from .._input.markers import TOTAL, Genes, choose_genes
-from .._input.sides import Sides, find_sides
+from .._input.clusters.sides import Sides, find_sides
+from .._input.expression.markers import TOTAL, Genes, choose_genes
 from .._store.matched import MatchedResult
 
 logger = logging.getLogger(__name__)

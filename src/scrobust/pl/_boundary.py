@@ -16,11 +16,11 @@ from .._core.evidence.profile import Profile
 from .._core.evidence.samples import HOLDS_Z
 from .._core.labels.levels import LevelName
 from .._core.labels.valley import find_valley
-from .._input.markers import Genes, choose_genes
-from .._input.profile import read_profile
-from .._input.sides import Sides, find_sides
+from .._input.clusters.sides import Sides, find_sides
+from .._input.expression.markers import Genes, choose_genes
 from .._store.matched import MatchedResult
 from ._boundary_curves import HOLDS, LIMITS, MAX_NAMED, Row, draw_pooled, draw_samples, sample_rows, shortened
+from ._boundary_profile import read_profile
 from ._style import BLUE, INK, LABEL_SIZE, ORANGE, finish, literal, tidy
 
 _CELLS_FOR_GENES = 2000  # on each side

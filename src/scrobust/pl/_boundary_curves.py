@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 from .._core.evidence.profile import HeldOut
 from .._core.labels.discriminant import Positions
 from .._core.labels.valley import BANDWIDTH, find_valley
-from .._input.sides import Samples
+from .._input.clusters.sides import Samples
 from ._style import GREEN, GREY, INK, LABEL_SIZE, VERMILLION, literal
 
 #: Positions are scaled so that the two sides' medians are at 0 and 1.

@@ -14,7 +14,7 @@ from .._arguments import as_n_jobs
 from .._core.labels.levels import LevelName
 from .._core.scores.curve import Curve, noise_curve_of
 from .._core.settings import Settings
-from .._input.matrix import stored_matrix
+from .._input.clusters.matrix import stored_matrix
 from .._store.matched import MatchedResult
 from .._store.tables import against, cluster_table
 from ._axis_labels import SIGMA, at_alpha, noise_units

@@ -4,7 +4,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
-from .._input.means import stored_label_means
+from .._input.clusters.means import stored_label_means
 from .._store.label_tree import add_correlations, label_tree
 from .._store.matched import MatchedResult
 from .._store.slots import dendrogram_slot, earlier_footprint

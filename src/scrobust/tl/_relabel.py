@@ -11,13 +11,13 @@ from .._arguments import check_count, check_probability, listing
 from .._core.labels import cuts
 from .._core.labels.levels import LevelName
 from .._core.trees import cut
-from .._input.means import stored_label_means
-from .._input.recut import recut
+from .._input.clusters.means import stored_label_means
 from .._store import robustness as store
 from .._store.keys import key_for_relabelling
 from .._store.matched import MatchedResult
 from .._store.result import OWN_CUTS, RULES
 from .._store.target import check_writable, target
+from ._recut import recut
 
 
 def relabel(

@@ -13,10 +13,10 @@ from .._arguments import Seed, as_n_jobs, as_seed
 from .._core.analysis import analyse
 from .._core.parallel import serial_blas
 from .._core.settings import Settings
-from .._input.matrix import Matrix, choose_matrix
-from .._input.means import label_means
-from .._input.request import Request
-from .._input.selection import Selection, context, samples, select
+from .._input.clusters.matrix import Matrix, choose_matrix
+from .._input.clusters.means import label_means
+from .._input.clusters.request import Request
+from .._input.clusters.selection import Selection, context, samples, select
 from .._store import robustness as store
 from .._store.keys import key_for_run
 from .._store.matched import obs_columns

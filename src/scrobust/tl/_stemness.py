@@ -9,9 +9,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import Seed, as_seed, check_count, check_key, listing
-from .._input.de_scanpy import read_rank_genes_groups
-from .._input.de_tables import read_tables
-from .._input.levels import levels_of_groups
+from .._input.contrasts.de_scanpy import read_rank_genes_groups
+from .._input.contrasts.de_tables import read_tables
 from .._store import stemness as store
 from .._store.stemness import StemnessResult
 from .._store.target import check_writable, target
@@ -19,6 +18,7 @@ from ..smap import Reference
 from ..smap._contrasts import ONE_DIRECTION, Query
 from ..smap._reference import as_reference
 from ..smap._scoring import score_experiments
+from ._group_scores import levels_of_groups
 
 logger = logging.getLogger(__name__)
 

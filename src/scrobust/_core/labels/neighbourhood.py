@@ -7,7 +7,7 @@ import numpy as np
 
 from ..graph.graph import of_groups
 from . import constants
-from .boundary import Boundary, BoundaryTest
+from .borders import Boundary, BoundaryTest
 from .cluster import Cluster, numbered
 
 Pair = tuple[int, int]

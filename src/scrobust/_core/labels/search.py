@@ -9,7 +9,7 @@ from ..parallel import stream
 from ..points import crossed
 from ..settings import Settings
 from . import constants
-from .boundary import BoundaryTest
+from .borders import BoundaryTest
 from .cells import Cells
 from .cluster import Cluster
 from .doublets import with_doublets_absorbed

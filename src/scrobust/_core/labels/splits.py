@@ -9,7 +9,7 @@ from ..points import members
 from ..trees import cut
 from ..trees.tree import Tree
 from . import constants
-from .boundary import BoundaryTest
+from .borders import BoundaryTest
 from .cluster import Cluster
 from .neighbourhood import Neighbourhood
 

@@ -1,0 +1,1 @@
+"""What `tl.robustness` reads: its arguments, cells and matrix."""

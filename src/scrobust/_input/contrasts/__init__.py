@@ -1,0 +1,1 @@
+"""Results of differential expression, for the Stemness Index."""

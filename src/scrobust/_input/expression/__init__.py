@@ -1,0 +1,1 @@
+"""Gene expression and gene names, for markers and the stemness score."""

@@ -1,0 +1,32 @@
+"""Placing two sides on their discriminant again, from the matrix of the run."""
+
+import numpy as np
+
+from .._core.evidence.profile import Profile, is_quick, profile_alone, profile_in_run
+from .._core.labels.cells import leading_components
+from .._core.parallel import serial_blas
+from .._core.points import coordinates
+from .._core.settings import Settings
+from .._input.clusters.matrix import stored_matrix
+from .._input.clusters.sides import Samples, Sides
+
+
+def read_profile(sides: Sides, samples: Samples | None) -> Profile:
+    matched, params = sides.matched, sides.matched.result.params
+    try:
+        matrix, searched = stored_matrix(matched.adata, params), matched.leaf >= 0
+    except (KeyError, ValueError) as error:
+        raise ValueError(
+            f"A boundary is drawn from the run's matrix, `{params['matrix']}`, which is gone or has lost columns. "
+            "Put it back, or run `tl.robustness` again."
+        ) from error
+    if params["groups"] is not None and params["groupby"] in matched.adata.obs:  # the other groups took part too
+        searched = searched | matched.column(params["groupby"]).notna().to_numpy()
+    is_whole = is_quick(int(searched.sum()), len(matrix.columns))
+    rows = np.flatnonzero(searched if is_whole else sides.of_row >= 0)
+    settings = Settings(min_size=int(params["min_size"]), seed=int(params["rng"]), n_jobs=-1)
+    with serial_blas():
+        values = matrix.read(rows, params["metric"]).array
+        points = leading_components(coordinates(values, params["metric"]), settings.seed)
+        sample = None if samples is None else samples.of_row[rows]
+        return (profile_in_run if is_whole else profile_alone)(points, sides.of_row[rows], sample, settings)
