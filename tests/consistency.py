@@ -30,10 +30,14 @@ def check(adata, key="robustness"):
         assert (is_gap == (boundaries["pval"] <= boundaries["alpha"])).all()
         shut = boundaries[boundaries["verdict"].isin(["none", "continuum"])]
         assert not table.loc[np.r_[shut["first"], shut["second"]], "supported"].any(), (level, shut, table)
-        if lists_groups and params["cut"] == "alpha":
+        assert (table["supported"] == (table["verdict"] == "discrete")).all()
+        assert table["reason"].str.endswith(".").all()
+        pieces = boundaries[boundaries["verdict"] == "none"]
+        assert (table.loc[np.r_[pieces["first"], pieces["second"]], "verdict"] == "piece").all()
+        if lists_groups and params["cut"] == "run":
             ends = [table.loc[boundaries[end], "cluster"].to_numpy() for end in ("first", "second")]
             assert not (is_gap & (ends[0] == ends[1])).any()
-            assert not table.query("status == 'merged'")["supported"].any()
+            assert set(table.query("status == 'merged'")["verdict"]) <= {"piece"}
         if "within" in table:
             coarser = labels["coarse" if level == "default" else "default"]
             assert list(table.loc[column[inside], "within"]) == list(coarser[inside])

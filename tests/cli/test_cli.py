@@ -136,7 +136,8 @@ def test_a_report_has_every_level_and_the_markers_of_the_matrix_named(source, ca
     arguments = ["run", "in.h5ad", "--report", ".", "--sample-key", "donor", "--overwrite"]
     assert main([*arguments, "--expression", "logged"]) == 0
     printed = capsys.readouterr().out.splitlines()
-    assert printed[1].split()[-3:] == ["3", "3/3", "True"]
+    assert printed[1].split()[1] == "discrete"
+    assert "3/3" in printed[1]
     assert max(map(len, printed)) <= 80
     sr.tl.robustness(adata, sample_key="donor")
     for level, ending in ("coarse", "_coarse"), ("default", ""), ("fine", "_fine"):

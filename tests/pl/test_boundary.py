@@ -5,15 +5,13 @@ import pytest
 
 import scrobust as sr
 from scrobust._core.evidence import profile
-from scrobust._core.evidence.samples import HOLDS_Z
-from scrobust._core.labels.valley import find_valley
 from scrobust._input.clusters.sides import find_sides
 from scrobust._store.matched import MatchedResult
 from scrobust.pl._boundary_profile import read_profile
 from simulate import as_adata, types
 
 
-def audited(n_samples, sizes=(400, 300, 200), distance=3.5, **arguments):
+def audited(n_samples, sizes=(400, 300, 200), distance=4.5, **arguments):
     adata = as_adata(*types(sizes, distance=distance))
     adata.obs["donor"] = pd.Categorical([f"d{index % n_samples}" for index in range(adata.n_obs)])
     sr.tl.robustness(adata, "type", sample_key="donor", **arguments)
@@ -26,13 +24,16 @@ def marks(ax):
 
 @pytest.mark.parametrize("arguments", [{}, {"groups": ["type0", "type2"]}, {"metric": "correlation"}])
 def test_what_is_drawn_is_what_the_run_measured(arguments):
-    adata = audited(12, **arguments)
-    for row in sr.get.boundaries_df(adata).itertuples():
-        sides = find_sides(MatchedResult.of(adata, None), row.first, row.second)
+    adata = audited(20, **arguments)
+    table = sr.get.boundaries_df(adata)
+    assert table["n_held"].between(1, table["n_tested"] - 1).any()
+    for row in table.itertuples():
+        sides = find_sides(MatchedResult.of(adata, None), row.second, row.first)
         drawn = read_profile(sides, sides.samples())
-        assert 1 - find_valley(drawn.pooled).density == pytest.approx(row.depth, abs=0.02)
-        assert len(drawn.samples) == row.n_tested
-        assert sum(one.z >= HOLDS_Z for one in drawn.samples.values()) == row.n_held
+        assert drawn.boundary.verdict == row.verdict
+        assert drawn.boundary[1:] == pytest.approx((row.pval, row.depth, row.separation), rel=1e-3)
+        if row.verdict == "gap":
+            assert (len(drawn.samples), sum(one.holds for one in drawn.samples.values())) == (row.n_tested, row.n_held)
 
 
 @pytest.mark.parametrize("is_large", [False, True])
@@ -40,19 +41,31 @@ def test_heading_rows_and_genes_agree_with_the_tables(monkeypatch, is_large):
     if is_large:
         monkeypatch.setattr(profile, "_WHOLE_RUN_CELLS", 10)
         monkeypatch.setattr(profile, "_SIDE_CELLS", 250)
-    adata = as_adata(*types((400, 300), distance=3.5))
-    adata.obs["donor"] = pd.Categorical(["$lone$"] * 20 + [f"d{index % 10}" for index in range(680)])
+    adata = as_adata(*types((400, 300), distance=4.5))
+    adata.obs["donor"] = pd.Categorical(["$lone$"] * 20 + [f"d{index % 25}" for index in range(680)])
     sr.tl.robustness(adata, "type", sample_key="donor")
     (row,) = sr.get.boundaries_df(adata).itertuples()
     assert 0 < row.n_held < row.n_tested
+    adata.uns["type_robustness"]["groups"]["boundaries"]["n_held"] = 0  # the plot must count for itself
     cells, samples, genes = sr.pl.boundary(adata, "type1", "type0", show=False)
     assert f"depth {row.depth:.2f}, p = {row.pval:.2g}, alpha = 0.05" in " ".join(t.get_text() for t in cells.texts)
+    assert "smoothed" in cells.get_ylabel()
     assert marks(samples) == {"holds": row.n_held, "does not hold": row.n_tested - row.n_held, "untestable": 1}
     assert samples.get_yticklabels()[-1].get_text() == r"\$lone\$"
     assert [genes.get_yticklabels()[end].get_text() for end in (0, -1)] == ["gene1", "gene0"]
-    x, y = cells.lines[0].get_data()
-    assert y[x < 0.5].sum() / y[x > 0.5].sum() == pytest.approx(300 / 400, rel=0.15)
+    left, right = sorted((np.array(one.get_offsets())[:, 0] for one in cells.collections[:2]), key=np.median)
+    assert len(left) / len(right) == pytest.approx(300 / 400)
     plt.gcf().canvas.draw()
+
+
+def test_the_ends_of_a_trajectory_are_joined_by_its_middle():
+    points = np.random.default_rng(0).standard_normal((900, 8))
+    points[:, 0] += np.linspace(0, 30, 900)
+    adata = as_adata(points, np.digitize(points[:, 0], [10, 20]))
+    sr.tl.robustness(adata, "type")
+    (cells,) = sr.pl.boundary(adata, "type0", "type2", n_genes=0, show=False)
+    assert cells.get_title("left").endswith("a continuum")
+    assert "by way of type1" in cells.texts[0].get_text()
 
 
 @pytest.mark.parametrize(("sizes", "n_tested"), [((3000, 3000), 500), ((1000, 1000), 0)])
@@ -64,14 +77,14 @@ def test_hundreds_of_samples_fit_on_a_page(sizes, n_tested):
     assert plt.gcf().get_figheight() < 10
 
 
-def test_a_pair_that_is_not_stored_gets_no_verdict_and_no_expression_no_genes():
+def test_a_pair_that_is_not_stored_is_judged_and_no_expression_gives_no_genes():
     points, truth = types((80,) * 4, distance=0)
     points[:, 0] += 10 * truth
     adata = as_adata(points, truth)
     sr.tl.robustness(adata, "type")
     adata.X = None
     (cells,) = sr.pl.boundary(adata, "type0", "type3", show=False)
-    assert cells.get_title("left").endswith("no stored verdict")
+    assert cells.get_title("left").endswith("a gap")
     assert "depth 1.00" in " ".join(text.get_text() for text in cells.texts)
     assert sr.pl.boundary(adata, "type0", ax=plt.subplots()[1], show=False)[0].get_title("left").endswith("a gap")
     with pytest.raises(ValueError, match="the panels are: cells"):
@@ -90,5 +103,5 @@ def test_every_group_can_be_drawn_however_odd():
     sr.tl.robustness(adata, "mine", sample_key="donor")
     for name in range(6):
         samples = sr.pl.boundary(adata, name, show=False)[1]
-        assert marks(samples) == {"untestable": 1}
+        assert marks(samples) in ({"untestable": 1}, {})
         plt.close()

@@ -92,17 +92,18 @@ def test_robustness_shows_the_table_in_obs_colours(nested, level):
     bars, scatter = sr.pl.robustness(nested, level=level, show=False)
 
     ranked = table.loc[[tick.get_text() for tick in bars.get_yticklabels()]]
-    assert list(ranked["stability"]) == sorted(table["stability"], reverse=True)
+    assert list(ranked.index) == list(table.sort_values(["verdict", "stability"], ascending=[True, False]).index)
+    assert [text.get_text() for text in bars.texts[: len(table)]] == list(ranked["verdict"])
     assert [path.vertices[:, 0].max() for path in bars.collections[0].get_paths()] == list(ranked["stability"])
     assert [to_hex(color) for color in bars.collections[0].get_facecolors()] == list(ranked["color"])
 
     nodes, *clusters, _ = scatter.collections
     assert len(nodes.get_offsets()) == 188
-    for drawn, (_, rows) in zip(clusters, table.groupby("supported"), strict=True):
+    for drawn, (_, rows) in zip(clusters, table.groupby("verdict"), strict=True):
         np.testing.assert_allclose(drawn.get_offsets(), rows[["size", "sigma_ratio"]])
         assert [to_hex(color) for color in drawn.get_facecolors()] == list(rows["color"])
     assert {text.get_text() for text in scatter.texts} == set(table.index)
-    assert any("without a gap" in text for text in texts(scatter)) == (level == "fine")
+    assert ("Piece" in texts(scatter)) == (level == "fine")
 
 
 def test_the_null_lies_at_one_and_below_the_clusters(scored):
@@ -131,7 +132,7 @@ def test_version_1_results_are_drawn_with_what_they_have():
     assert not {"lineage", "stability", "state"} & set(strips(sr.pl.dendrogram(adata, key="robustness", show=False)))
     ax = sr.pl.audit(adata, key=audit, show=False)
     assert {name: row[0] for name, row in audit_rows(ax).items()} == dict(
-        sr.get.clusters_df(adata, key=audit)["status"]
+        sr.get.clusters_df(adata, key=audit)["verdict"]
     )
     assert "Stability" not in texts(ax)
     with pytest.raises(ValueError, match="before there were three levels"):
@@ -148,7 +149,7 @@ def test_identical_cells_stay_on_the_plot():
 def test_every_plot_states_alpha(adata):
     sr.tl.robustness(adata, "type", alpha=0.01)
     for plot in sr.pl.robustness, sr.pl.dendrogram, sr.pl.audit, partial(sr.pl.noise_curve, nodes="type0"):
-        ax = np.ravel(plot(adata, show=False))[-1]
+        ax = np.ravel(plot(adata, show=False))[0]
         assert any("\N{GREEK SMALL LETTER ALPHA} = 0.01" in text for text in texts(ax))
 
 
@@ -201,7 +202,7 @@ def test_noise_curve_crosses_near_the_score(scored):
 def test_noise_curve_names_the_clusters_of_its_level(nested):
     state = sr.get.clusters_df(nested, level="fine").query("~supported").iloc[0]
     by_id = sr.pl.noise_curve(nested, int(state["node"]), level="fine", show=False).get_title()
-    assert by_id.startswith(f"{state.name} against {state['against']}\nstability {state['stability']:.2f}; no gap")
+    assert by_id.startswith(f"{state.name} against {state['against']}\npiece at")
     assert sr.pl.noise_curve(nested, state.name, show=False).get_title() == by_id
 
 
@@ -234,8 +235,9 @@ def test_dendrogram_rows_show_the_right_cells_after_reordering(scored):
 def test_dendrogram_shows_three_levels_and_colours_one(nested, level, noun):
     ax = sr.pl.dendrogram(nested, level=level, show=False)
     rows = strips(ax)
-    assert [name for name in rows if name != "stability"] == ["lineage", "type", "state"]
+    assert [name for name in rows if name not in {"verdict", "stability"}] == ["lineage", "type", "state"]
     assert set(rows.pop(noun)) == set(nested.uns[f"{COLUMNS[level]}_colors"])
+    assert len(set(rows.pop("verdict"))) == sr.get.clusters_df(nested, level=level)["verdict"].nunique()
     assert all(len(set(colors)) == 1 for colors in rows.values())
     assert set(nested.obs["robustness_coarse"]) | set(nested.obs["robustness"]) <= texts(ax)
     (bars,) = ax.findobj(PolyCollection)
@@ -262,7 +264,7 @@ def test_one_colour_means_one_thing(scored):
     assert not Bbox.overlaps(*(legend.get_window_extent() for legend in ax.findobj(Legend)))
 
 
-def test_audit_gives_five_verdicts_in_the_users_names():
+def test_audit_gives_verdicts_and_outcomes_in_the_users_names():
     points, truth = types((150, 120, 100, 90, 80), seed=1)
     adata, rng = as_adata(points), np.random.default_rng(0)
     group = np.array(["left", "whole", "two", "two", "other"], object)[truth]
@@ -276,13 +278,12 @@ def test_audit_gives_five_verdicts_in_the_users_names():
     sr.tl.robustness(adata, "mine", sample_key="donor")
     table, ax = sr.get.clusters_df(adata, key="mine_robustness"), sr.pl.audit(adata, show=False)
     rows, parts = audit_rows(ax), np.bincount(truth[group == "two"])[2:]
-    assert [row[0] for row in rows.values()] == ["split", "mixed", "unresolved", "merged", "merged", "kept", "kept"]
-    assert {name: row[0] for name, row in rows.items()} == dict(table["status"])
-    assert rows["two"][1] == f"into {parts.max()} + {parts.min()} cells"
-    assert (rows["left"][1], rows["right"][1]) == ("with right", "with left")
-    assert rows["whole"][1] == f"parted by gaps; nearest: {table.loc['whole', 'nearest']}"
-    assert rows["whole"][-1] == "replicated: holds in 3 of 3"
-    assert rows["left"][-1].startswith("not replicated")
+    assert list(table.loc[list(rows), "status"]) == ["split", "mixed", "unresolved", "merged", "merged", "kept", "kept"]
+    assert {name: row[0] for name, row in rows.items()} == dict(table["verdict"])
+    assert rows["two"][2] == f"split into {parts.max()} + {parts.min()} cells"
+    assert rows["left"][1:3] == ["of one cloud with right", "merged with right"]
+    assert rows["whole"][-1] == f"gap with {table.loc['whole', 'compared_with']} holds in 3 of 3"
+    assert rows["left"][-1] == ""
     tracks, bars = ([np.ptp(path.vertices[:, 0]) for path in one.get_paths()] for one in ax.collections[-2:])
     np.testing.assert_allclose(np.divide(bars, tracks), table.loc[list(rows), "stability"].fillna(0))
     assert ax.get_title("left").endswith("2 kept, 2 merged, 1 unresolved, 1 mixed, 1 split")

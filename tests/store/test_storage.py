@@ -244,7 +244,7 @@ def test_runs_on_some_cells_replace_only_themselves(scored, caplog):
         "robustness_R2": ["B", "T,0", "NK"],
         "robustness_R3": ["B", "T,0,0", "NK"],
         "robustness_R4": ["type0,0", "type1", "type2"],
-        "type_robustness": ["0", "1", "2"],
+        "type_robustness": ["type0", "type1", "type2"],
         "type_robustness_R": ["type0", "type1", "type2"],
     }
     assert "'robustness_R4'" in caplog.text
@@ -304,7 +304,7 @@ def test_label_dendrogram_after_joining_and_editing(scored):
     sr.tl.dendrogram(scored)
     assert sorted(scored.uns["dendrogram_robustness"]["categories_ordered"]) == ["0", "1"]
     scored.obs.loc["cell0", "robustness"] = "doublet"
-    with pytest.raises(ValueError, match="not clusters of the run: 'doublet'"):
+    with pytest.raises(ValueError, match="no longer holds the clusters"):
         sr.tl.dendrogram(scored)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import scrobust as sr
 from consistency import check
-from simulate import as_adata, types
+from simulate import as_adata, same_partition, types
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -76,8 +76,10 @@ def test_version_1_keeps_its_tables_also_when_cut_again(cuts, key):
     sr.tl.dendrogram(cuts, key=key)
     sr.tl.relabel(cuts, n_clusters=1, key=key)
     sr.tl.relabel(cuts, key=key, **({"n_clusters": 5} if key == "robustness_fine" else {}))
-    assert list(cuts.obs[key]) == labels
-    assert_stored_table(sr.get.clusters_df(cuts, key=key), expected.drop(columns="pval"))
+    assert same_partition(cuts.obs[key], labels)
+    assert_stored_table(
+        sr.get.clusters_df(cuts, key=key), expected.drop(columns=["pval", "supported", "cluster"], errors="ignore")
+    )
 
 
 @pytest.mark.parametrize("is_result", [True, False])
@@ -85,9 +87,9 @@ def test_a_fine_column_from_before_the_levels_is_never_lost(cuts, is_result):
     if not is_result:
         del cuts.uns["robustness_fine"], cuts.obs["robustness_fine_leaf"]
     before = cuts.obs["robustness_fine"].copy()
-    for n_clusters in 2, 3:  # the first writes version 2
+    for n_clusters in 2, 3:  # the first writes the present version
         sr.tl.relabel(cuts, n_clusters=n_clusters)
-        with pytest.raises(ValueError, match=r"fine level.*'robustness_fine'.*new `key_added`"):
+        with pytest.raises(ValueError, match=r"'robustness_fine'.*new `key_added`"):
             sr.tl.robustness(cuts)
     pd.testing.assert_series_equal(cuts.obs["robustness_fine"], before)
 
@@ -96,7 +98,9 @@ def test_results_of_version_2():
     adata = ad.read_h5ad(STORED / "results_v2.h5ad")
     for name, expected in adata.uns["tables"].items():
         getter, key, level = name.split()
-        assert_stored_table(getattr(sr.get, getter)(adata, key=key, level=level), expected)
+        assert_stored_table(
+            getattr(sr.get, getter)(adata, key=key, level=level), expected.drop(columns="reason", errors="ignore")
+        )
     assert sr.get.clusters_df(adata)["replicated"].all()
     assert set(sr.get.clusters_df(adata, key="mine_robustness")["status"]) == {"merged", "split", "unresolved"}
     for key in "robustness", "mine_robustness":

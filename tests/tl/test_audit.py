@@ -24,7 +24,10 @@ def test_groups_without_a_boundary_are_merged(halves):
     assert same_partition(halves.obs["mine_robustness"], halves.obs["type"])
     table = sr.get.clusters_df(halves)
     assert table["status"].to_dict() == {"left/a": "merged", "right": "merged", "type1": "kept", "type2": "kept"}
-    assert list(table["cluster"]) == ["0", "0", "1", "2"]
+    assert list(table["cluster"]) == ["left/a+right", "left/a+right", "type1", "type2"]
+    assert list(table["type"]) == ["type 0", "type 0", "type 1", "type 2"]
+    assert list(table["verdict"]) == ["piece", "piece", "discrete", "discrete"]
+    assert table.loc["right", "reason"] == "No boundary parts it from left/a."
     assert table.loc["right", ["nearest", "against"]].tolist() == ["left/a", "left/a"]
     assert table.loc["right", "pval"] > 0.05
     assert table.loc["right", "sigma_max"] < table.loc["type1", "sigma_max"]
@@ -92,7 +95,8 @@ def test_missing_labels_unused_categories_and_one_cell_groups(adata, linkage, me
 def test_a_stricter_alpha_merges_nothing(adata):
     sr.tl.robustness(adata, "type", alpha=1e-300)
     table = sr.get.clusters_df(adata)
-    assert (set(table["status"]), set(table["supported"])) == ({"kept"}, {False})
+    assert (set(table["status"]), set(table["supported"])) == ({"unresolved"}, {False})
+    assert same_partition(adata.obs["type_robustness"], adata.obs["type"])
 
 
 def test_a_mixed_group_spoils_no_other(adata):
@@ -106,7 +110,7 @@ def test_a_mixed_group_spoils_no_other(adata):
 def test_a_single_group(adata):
     adata.obs["all"] = "everything"
     sr.tl.robustness(adata, "all")
-    assert set(adata.obs["all_robustness"]) == {"0"}
+    assert set(adata.obs["all_robustness"]) == {"everything"}
     assert sr.get.clusters_df(adata).loc["everything", "status"] == "split"
     assert same_partition(adata.obs["all_robustness_fine"], adata.obs["type"])
     assert sr.get.clusters_df(adata, level="fine")["supported"].all()
@@ -119,7 +123,27 @@ def test_renamed_groups_are_followed_but_a_new_clustering_is_not(halves):
     halves.obs["mine"] = halves.obs["mine"].cat.rename_categories(list("wxyz"))
     assert list(sr.get.clusters_df(halves).index) == list("wxyz")
     halves.obs["mine"] = pd.Categorical(np.arange(190) % 4)
+    with pytest.raises(ValueError, match="no longer holds the groups"):
+        sr.get.clusters_df(halves)
+    del halves.obs["mine"]
     assert list(sr.get.clusters_df(halves).index) == ["left/a", "right", "type1", "type2"]
+
+
+def test_a_small_group_between_two_distinct_ones_does_not_chain_them():
+    points = np.random.default_rng(0).standard_normal((1500, 10))
+    points[:, 0] += np.linspace(0, 16, 1500)
+    adata = as_adata(points)
+    adata.obs["mine"] = np.select([points[:, 0] < 7.7, points[:, 0] < 8.3], ["low", "middle"], "high")
+    sr.tl.robustness(adata, "mine")
+    cluster = sr.get.clusters_df(adata)["cluster"]
+    assert cluster["low"] != cluster["high"]
+    assert cluster.nunique() == 2
+
+
+def test_a_merged_name_is_never_that_of_another_group(halves):
+    halves.obs["mine"] = halves.obs["mine"].cat.rename_categories(["a", "b", "a+b", "c"])
+    sr.tl.robustness(halves, "mine")
+    assert list(halves.obs["mine_robustness"].cat.categories) == ["a+b'", "a+b", "c"]
 
 
 def test_a_type_from_one_batch_stands_out(adata):

@@ -80,7 +80,7 @@ def test_an_audit_with_nothing_to_test(groupby, status):
     assert same_partition(adata.obs["robustness"], adata.obs[groupby])
     assert set(sr.get.clusters_df(adata)["status"]) == {status}
     for level in LEVELS:
-        assert not sr.get.clusters_df(adata, level=level)[["supported", "replicated", "stability"]].any(axis=None)
+        assert not sr.get.clusters_df(adata, level=level)[["supported", "n_held", "stability"]].any(axis=None)
 
 
 def test_cells_outside_a_restricted_run_keep_one_label_at_every_level(nested):
@@ -118,7 +118,6 @@ def test_unchanged_clusters_are_not_searched_again(nested, monkeypatch):
     monkeypatch.delattr(Search, "of")
     before, table = nested.obs.copy(), sr.get.clusters_df(nested)
     sr.tl.relabel(nested)
-    sr.tl.relabel(nested, alpha=0.01)
     pd.testing.assert_frame_equal(nested.obs, before)
     sr.tl.relabel(nested, n_clusters=4, level="coarse")
     assert list(sr.get.clusters_df(nested, level="coarse")["stability"]) == list(table["stability"])
@@ -133,7 +132,7 @@ def test_without_the_matrix_only_new_clusters_lack_evidence(nested, caplog):
     pd.testing.assert_frame_equal(sr.get.boundaries_df(nested), table)
     fine = sr.get.clusters_df(nested, level="fine")
     assert fine["stability"].isna().all()
-    assert fine["supported"].sum() == (fine["pval"] <= 0.05).sum() == 3
+    assert set(fine["verdict"]) == {"unresolved"}
     with pytest.raises(ValueError, match="matrix was gone"):
         sr.get.boundaries_df(nested, level="fine")
 

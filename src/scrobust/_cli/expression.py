@@ -52,7 +52,7 @@ class Expression(NamedTuple):
         if genes is None or not with_neighbour:
             return None
         names, tops = genes.names(self.gene_symbols), []
-        for name in filter(None, matched.listed().names):
+        for name in filter(None, matched.names):
             sides = find_sides(matched, name, None if name in with_neighbour else REST)
             try:
                 table = marker_table(sides, genes, names)

@@ -11,7 +11,7 @@ import pandas as pd
 import scrobust as sr
 
 from .._core.labels.levels import LEVELS
-from .._store.slots import Slots, footprint, label_column
+from .._store.slots import Slots, label_column
 from .._store.stemness_score import DEFAULT_KEY, call_column
 from .results import Results
 
@@ -32,7 +32,8 @@ class Item(NamedTuple):
 
 def _cells(results: Results) -> pd.DataFrame:
     slots = Slots.of(results.key)
-    columns = [name for name in footprint(results.key).obs if name not in {slots.leaf, slots.run, slots.part}]
+    columns = [label_column(results.key, level) for level in LEVELS]
+    columns += [slots.sigma, slots.stray, slots.confidence, slots.second]
     scores = [DEFAULT_KEY, call_column(DEFAULT_KEY)] if results.has_score else []
     return results.adata.obs.filter(columns + scores).rename_axis("cell")
 

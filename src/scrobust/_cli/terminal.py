@@ -1,6 +1,7 @@
 """The short tables that a command prints. The report has every column."""
 
 import shutil
+import textwrap
 from functools import partial
 from typing import Any
 
@@ -8,11 +9,12 @@ import pandas as pd
 
 import scrobust as sr
 
+from .._store.reasons import summary
 from .results import Results
 
 _MAX_TEXT = 28
-_COLUMNS = ["size", "stability", "sigma_max", "pval", "supported"]
-_AUDIT_COLUMNS = ["status", "size", "stability", "pval", "nearest", "cluster"]
+_COLUMNS = ["verdict", "neighbour", "size", "stability", "sigma_max", "pval"]
+_AUDIT_COLUMNS = ["verdict", "neighbour", "status", "cluster", "size", "stability", "pval"]
 
 
 def print_clusters(results: Results) -> None:
@@ -20,12 +22,13 @@ def print_clusters(results: Results) -> None:
     table = whole[_AUDIT_COLUMNS if results.is_audit else _COLUMNS]
     if "replicated" in whole:
         held = [f"{row.n_held}/{row.n_tested}" if row.n_tested else "" for row in whole.itertuples()]
-        table = table.drop(columns="nearest", errors="ignore")  # to stay within 80 columns
         table = table.assign(samples=whole["n_samples"], held=held, replicated=whole["replicated"])
     covariates = results.adata.uns[results.key]["params"]["covariates"]
     _print(table.join(whole.filter([f"{name}_{kind}" for name in covariates for kind in ("top", "share", "median")])))
     if "replicated" in whole:
-        print("held: samples that show the nearest boundary, of those that can test it.")
+        print("held: samples that show a discrete cluster's gap, of those that can test it.")
+    for sentence in summary(whole, "group" if results.is_audit else "type"):
+        print(textwrap.fill(sentence, _width()))
     if not results.is_audit:
         n_coarse, n_fine = (results.adata.obs[f"{results.key}_{level}"].nunique() for level in ("coarse", "fine"))
         print(f"Lineages: {n_coarse}. Types, listed above: {len(table)}. States: {n_fine}.", flush=True)
@@ -49,7 +52,11 @@ def _print(table: pd.DataFrame) -> None:
     """In blocks of columns that fit the terminal."""
     table = table.rename(index=_short, columns=_short).rename_axis(index=None, columns=table.index.name)
     table = table.apply(lambda column: column.astype(object).map(partial(_shown, str(column.name))))
-    print(table.to_string(line_width=shutil.get_terminal_size((120, 24)).columns), flush=True)
+    print(table.to_string(line_width=_width()), flush=True)
+
+
+def _width() -> int:
+    return shutil.get_terminal_size((120, 24)).columns
 
 
 def _shown(column: str, value: Any) -> str:

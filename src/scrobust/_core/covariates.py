@@ -10,27 +10,27 @@ def is_numeric(values: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
 
 
-def count_levels(cluster: np.ndarray, n_clusters: int, level: np.ndarray, n_levels: int) -> np.ndarray:
-    """Clusters by levels: how many cells have both. -1 in either means unknown."""
-    known = (cluster >= 0) & (level >= 0)
-    cells = cluster[known].astype(np.int64) * n_levels + level[known]
-    return np.bincount(cells, minlength=n_clusters * n_levels).reshape(n_clusters, n_levels)
+def cross_counts(cluster: np.ndarray, n_clusters: int, category: np.ndarray, n_categories: int) -> np.ndarray:
+    """Clusters by categories: how many cells have both. -1 in either means unknown."""
+    known = (cluster >= 0) & (category >= 0)
+    cells = cluster[known].astype(np.int64) * n_categories + category[known]
+    return np.bincount(cells, minlength=n_clusters * n_categories).reshape(n_clusters, n_categories)
 
 
 def coincidence(cluster: np.ndarray, n_clusters: int, values: pd.Series) -> pd.DataFrame:
     """Compare each cluster's values with those of all other clusters.
 
     `association` runs from 0, the same mix, to 1, no overlap: the total variation distance for categories, and the
-    Kolmogorov-Smirnov distance for numbers. Categories also get the commonest level and its share, numbers a median.
+    Kolmogorov-Smirnov distance for numbers. Categories also get the commonest one and its share, numbers a median.
     """
     if numeric := is_numeric(values):
         numbers = values.to_numpy(float, na_value=np.nan)
         known = ~np.isnan(numbers) & (cluster >= 0)
         edges = np.quantile(numbers[known], np.linspace(0, 1, _QUANTILE_BINS), method="lower") if known.any() else [0]
-        counts = count_levels(cluster, n_clusters, np.where(known, np.searchsorted(edges, numbers), -1), len(edges))
+        counts = cross_counts(cluster, n_clusters, np.where(known, np.searchsorted(edges, numbers), -1), len(edges))
     else:
-        level, levels = pd.factorize(values)
-        counts = count_levels(cluster, n_clusters, level, max(len(levels), 1))
+        category, categories = pd.factorize(values)
+        counts = cross_counts(cluster, n_clusters, category, max(len(categories), 1))
 
     others = counts.sum(axis=0) - counts
     with np.errstate(invalid="ignore"):  # no known value, or no other cluster: NaN
@@ -39,5 +39,5 @@ def coincidence(cluster: np.ndarray, n_clusters: int, values: pd.Series) -> pd.D
     if numeric:
         median = pd.Series(numbers).groupby(cluster).median().reindex(range(n_clusters))
         return pd.DataFrame({"association": np.abs(excess.cumsum(axis=1)).max(axis=1), "median": median.to_numpy()})
-    top = [levels[row.argmax()] if row.any() else None for row in counts]
+    top = [categories[row.argmax()] if row.any() else None for row in counts]
     return pd.DataFrame({"association": np.abs(excess).sum(axis=1) / 2, "top": top, "share": shares.max(axis=1)})

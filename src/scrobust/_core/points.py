@@ -26,7 +26,7 @@ def centred(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def members(group: np.ndarray) -> list[np.ndarray]:
     """The sorted indices in each group `0 .. m - 1`; those of group -1 are left out."""
-    counts = np.bincount(group + 1)
+    counts = np.bincount(group + 1, minlength=1)
     narrow = (group + 1).astype(np.min_scalar_type(len(counts)))  # narrow integers sort in linear time
     return np.split(np.argsort(narrow, kind="stable"), counts.cumsum()[:-1])[1:]
 
@@ -48,15 +48,8 @@ def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def without_gaps(group: np.ndarray) -> np.ndarray:
     """Renumber the groups that have members from 0, and keep -1."""
-    number = (np.bincount(group + 1) > 0).cumsum()
+    number = (np.bincount(group + 1, minlength=1) > 0).cumsum()
     return (number - number[0] - 1)[group + 1]
-
-
-def cross_counts(first: np.ndarray, second: np.ndarray) -> csr_array:
-    """How many members each group of `first` shares with each of `second`. -1 in either is left out."""
-    both = (first >= 0) & (second >= 0)
-    shape = first.max() + 1, max(second.max(), 0) + 1
-    return csr_array((np.ones(np.count_nonzero(both)), (first[both], second[both])), shape=shape)
 
 
 def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:

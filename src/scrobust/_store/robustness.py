@@ -1,48 +1,47 @@
-"""Writing a robustness result to an AnnData, and finding its cells again."""
+"""Writing a robustness result to an AnnData."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
-from . import identity, migration, palette
+from .._core.evidence.description import CellValues
+from . import identity, palette
+from .destination import Destination
 from .label_tree import LabelMeans, add_correlations, label_tree
-from .lazy import in_memory, obs_column
+from .lazy import obs_column
+from .matched import colors_of
 from .result import Result, pack
-from .slots import Slots, colors_slot, dendrogram_slot, earlier_footprint, is_result, label_column
-
-
-class CellValues(NamedTuple):
-    """What a run knows of each of its cells, beyond its leaf."""
-
-    confidence: np.ndarray
-    #: A cluster of the default level, or -1.
-    second: np.ndarray
-    #: In an audit, the smaller part of a split group that the cell is in, or -1.
-    part: np.ndarray | None
+from .slots import Slots, colors_slot, dendrogram_slot, is_result, label_column
 
 
 def write(
     adata: AnnData,
-    key: str,
+    destination: Destination,
     result: Result,
     leaf: np.ndarray,
+    part: np.ndarray | None,
     cells: CellValues,
     source: str | None,
     label_means: LabelMeans | None,
 ) -> None:
-    """Replace whatever is under `key`. `leaf` is -1 for cells left out, which keep their label in `obs[source]`."""
+    """`leaf` is -1 for cells left out, which keep their label in `obs[source]`. `part` and `cells` are for the rest."""
+    key, earlier = destination
     slots, inside, tree = Slots.of(key), leaf >= 0, result.scored.tree
-    part = None if cells.part is None else _spread(cells.part.astype(np.int32), inside, -1)
+    part = None if part is None else _spread(part.astype(np.int32), inside, -1)
     obs: dict[str, Any] = {}
     uns: dict[str, Any] = {key: pack(result)}
     trees = []
-    for name in sorted(result.levels, key=lambda name: name != "default"):
-        column, (partition, names, _) = label_column(key, name), result.levels[name]
+    for name in sorted(result.layout.levels, key=lambda name: name != "default"):
+        column, (partition, names, *_) = label_column(key, name), result.levels[name]
         labels, uns[colors_slot(column)] = _labels(adata, names, partition.of_cells(leaf, part), source)
         obs[column] = labels
+        if column in earlier.obs and column in adata.obs and labels.equals(obs_column(adata, column).array):
+            uns[colors_slot(column)] = (
+                list(colors_of(adata, column, labels.categories).values()) or uns[colors_slot(column)]
+            )
         if entry := label_tree(column, tree, partition.nodes, names, result.context, labels.categories.tolist()):
             uns[dendrogram_slot(column)] = entry
             trees.append((entry, labels))
@@ -61,7 +60,6 @@ def write(
     if source is not None and is_result(adata, source):
         _inherit(adata, obs, slots, Slots.of(source), ~inside)
 
-    earlier = earlier_footprint(adata, key)
     for column, values in obs.items():  # the first turns a view into an object of its own
         adata.obs[column] = values
     identity.mark_cells(adata, key, result.run, slots.leaf, leaf)
@@ -71,22 +69,6 @@ def write(
     for slot in set(earlier.uns) - set(uns):
         adata.uns.pop(slot, None)
     adata.uns.update(uns)
-
-
-def leaf_of_rows(adata: AnnData, key: str, result: Result) -> np.ndarray:
-    """The leaf of each row, or -1 outside the run. Cells of another run are refused."""
-    tree = result.scored.tree
-    sizes = tree.size[: tree.n_leaves]
-    if adata.uns[key]["format_version"] == 1:
-        stray = result.levels["default"].partition.stray
-        return migration.leaves_of_unmarked_cells(adata, key, sizes, result.sigma_of_leaf, stray)
-    return identity.places(adata, key, result.run, Slots.of(key).leaf, sizes, "tl.robustness")
-
-
-def colors_of(adata: AnnData, column: str, categories: pd.Index) -> dict[str, str]:
-    """The colours that scanpy gives the categories of `obs[column]`; empty if it has stored none that fit."""
-    stored = list(in_memory(adata.uns.get(colors_slot(column), ())))
-    return dict(zip(map(str, categories), stored, strict=False)) if len(stored) >= len(categories) else {}
 
 
 def _spread(values: np.ndarray, inside: np.ndarray, elsewhere: float) -> np.ndarray:

@@ -10,13 +10,19 @@ from matplotlib.axes import Axes
 
 from .._store.matched import MatchedResult
 from .._store.tables import cluster_table
-from ._axis_labels import at_alpha, counted
+from ._axis_labels import at_alpha, counted, verdict_counts
 from ._bars import draw_bars
 from ._names import clipped, first_few, inches, shortened
-from ._style import BLUE, GREEN, GREY, INK, LABEL_SIZE, PURPLE, VERMILLION, finish, literal
+from ._style import GREY, INK, LABEL_SIZE, VERDICT_COLORS, finish, literal
 
 #: In the order of the rows: what needs the user's attention comes first.
-_COLORS = {"split": VERMILLION, "mixed": PURPLE, "unresolved": "#666666", "merged": BLUE, "kept": GREEN}
+_STATUSES = ["split", "mixed", "unresolved", "merged", "kept"]
+_BESIDE = {
+    "discrete": "gaps to all",
+    "continuous": "with {}",
+    "piece": "of one cloud with {}",
+    "unresolved": "beside {}",
+}
 _MOST_ROWS = 100
 _ROW_INCHES, _BAR_INCHES, _PADDING_INCHES = 0.21, 0.9, 0.22
 
@@ -33,9 +39,9 @@ class _Column(NamedTuple):
 
 
 def audit(adata: AnnData, *, key: str | None = None, ax: Axes | None = None, show: bool | None = None) -> Axes | None:
-    """The verdict on each audited group, with its reason, its stability and whether it holds across samples.
+    """The verdict on each audited group, what the audit does to it, its stability, and whether samples agree.
 
-    Groups are listed by verdict, and those to be merged stand together. The title counts all groups, and the first 100
+    Groups are listed by outcome, and those to be merged stand together. The title counts all groups, and the first 100
     get a row. :func:`~scrobust.pl.dendrogram` shows their lineages, and the parts of split groups.
 
     Parameters
@@ -55,14 +61,14 @@ def audit(adata: AnnData, *, key: str | None = None, ax: Axes | None = None, sho
     """
     matched = MatchedResult.of(adata, key, audit=True)
     table = cluster_table(matched)
-    table["joined"] = matched.partition.of_leaf[table["node"]]
-    rank = table["status"].map(list(_COLORS).index)
+    table["joined"] = matched.at("default").partition.of_leaf[table["node"]]
+    rank = table["status"].map(_STATUSES.index)
     shown = table.iloc[np.lexsort((table["joined"].where(table["status"] == "merged", 0), rank))[:_MOST_ROWS]]
     names, columns = shortened(shown.index), _columns(matched, shown, table)
     edges = np.cumsum([0, *(column.width for column in columns)])
     height, margin = _ROW_INCHES * (len(shown) + 1.2), max(map(inches, names)) + 0.45
     if ax is None:
-        figure = plt.figure(figsize=(margin + edges[-1] + 0.1, height + 0.9))
+        figure = plt.figure(figsize=(margin + edges[-1] + 0.1, height + 1.0))
         size = figure.get_size_inches()
         ax = figure.add_axes((margin / size[0], 0.3 / size[1], edges[-1] / size[0], height / size[1]))
     room = np.array(ax.bbox.size) / ax.figure.dpi
@@ -83,15 +89,16 @@ def audit(adata: AnnData, *, key: str | None = None, ax: Axes | None = None, sho
 
 def _summary(matched: MatchedResult, table: pd.DataFrame) -> str:
     counts = table["status"].value_counts()
-    verdicts = ", ".join(f"{counts[status]:,} {status}" for status in reversed(_COLORS) if status in counts)
-    return f"{counted(len(table), 'group')} {at_alpha(matched)}: {verdicts}"
+    actions = ", ".join(f"{counts[status]:,} {status}" for status in reversed(_STATUSES) if status in counts)
+    return f"{counted(len(table), 'group')} {at_alpha(matched)}: {verdict_counts(table['verdict'])}\nOutcome: {actions}"
 
 
 def _columns(matched: MatchedResult, shown: pd.DataFrame, table: pd.DataFrame) -> list[_Column]:
     rows = shown.to_dict("records")
     columns = [
-        _Column("Verdict", list(shown["status"]), 0.12),
-        _Column("", [_reason(matched, row, table) for row in rows]),
+        _Column("Verdict", list(shown["verdict"]), 0.12),
+        _Column("", list(map(_beside, rows))),
+        _Column("Outcome", [_outcome(matched, row, table) for row in rows]),
         _Column("Cells", [f"{size:,}" for size in shown["size"]]),
     ]
     if table["stability"].notna().any():
@@ -106,38 +113,39 @@ def _numbers(values: pd.Series, form: str) -> list[str]:
     return ["" if np.isnan(value) else format(value, form) for value in values]
 
 
-def _reason(matched: MatchedResult, row: dict[Any, Any], table: pd.DataFrame) -> str:
-    """The verdict in words, with no names but the user's."""
+def _beside(row: dict[Any, Any]) -> str:
+    return _BESIDE[row["verdict"]].format(clipped(row["neighbour"], 30)) if isinstance(row["neighbour"], str) else ""
+
+
+def _outcome(matched: MatchedResult, row: dict[Any, Any], table: pd.DataFrame) -> str:
+    """The status in words, with no names but the user's."""
     partners = list(table.index[(table["joined"] == row["joined"]) & (table["node"] != row["node"])])
-    nearest = f"; nearest: {clipped(row['nearest'])}" if isinstance(row["nearest"], str) else ""
     match row["status"]:
         case "merged":
-            return f"with {first_few(partners) if partners else 'groups that are not listed'}"
+            return f"merged with {first_few(partners, 30) if partners else 'groups that are not listed'}"
         case "split":
             assert matched.result.audit is not None
             parts = matched.result.audit.parts
             smaller = sorted(parts["size"][parts["leaf"] == row["node"]], reverse=True)
             sizes = first_few([f"{size}" for size in (row["size"] - sum(smaller), *smaller)], 20).replace(",", " +")
-            return f"into {sizes} cells" + (f"; the first go with {first_few(partners, 16)}" if partners else "")
+            return f"split into {sizes} cells" + (f"; the first go with {first_few(partners, 16)}" if partners else "")
         case "mixed":
-            return "its cells belong to other groups"
+            return "mixed with other groups"
         case "unresolved":
-            return f"too few cells to tell{nearest}"
-    if matched.tree.n_leaves == 1:
-        return "the only group"
-    return ("parted by gaps" if row["supported"] else "a border has no gap") + nearest
+            return "left as it is"
+    return "kept"
 
 
 def _replication(row: dict[Any, Any]) -> str:
-    if row["status"] == "mixed":
+    if row["verdict"] != "discrete" or row["replication"] == "does not apply":
         return ""
-    if row["n_tested"] < 2 or row["n_samples"] < 2:
+    if row["n_tested"] < 2:
         return str(row["replication"])
-    return f"{'replicated' if row['replicated'] else 'not replicated'}: holds in {row['n_held']} of {row['n_tested']}"
+    return f"gap with {clipped(row['compared_with'], 20)} holds in {row['n_held']} of {row['n_tested']}"
 
 
 def _draw_rows(ax: Axes, shown: pd.DataFrame, columns: list[_Column], edges: np.ndarray, font_size: float) -> None:
-    rows, colors = np.arange(len(shown)), [_COLORS[status] for status in shown["status"]]
+    rows, colors = np.arange(len(shown)), [VERDICT_COLORS[verdict] for verdict in shown["verdict"]]
     draw_bars(ax, np.full(len(rows), edges[1] - 0.1), colors, 0.84)
     block = shown["status"].astype(str) + shown["joined"].astype(str).where(shown["status"] == "merged", "")
     ax.hlines(rows[(block != block.shift()).to_numpy()] - 0.5, 0, edges[-1], color=GREY, linewidth=0.5)

@@ -1,13 +1,16 @@
 """The words that the plots of a robustness result share: units, levels and `alpha`."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from .._store.matched import MatchedResult
 from ._names import clipped
-from ._style import literal
+from ._style import VERDICT_COLORS, literal
 
 SIGMA = r"$\sigma_\mathrm{max}$"
 
 _NOUNS = {"coarse": "lineage", "default": "type", "fine": "state"}
-_AUDIT_NOUNS = {"coarse": "lineage", "default": "merged cluster", "fine": "part"}
+_AUDIT_NOUNS = {"groups": "group", "coarse": "lineage", "default": "merged cluster", "fine": "part"}
 
 
 def noise_units(matched: MatchedResult) -> str:
@@ -34,6 +37,16 @@ def level_noun(matched: MatchedResult) -> str:
 
 def at_alpha(matched: MatchedResult) -> str:
     return f"at \N{GREEK SMALL LETTER ALPHA} = {matched.result.params['alpha']:g}"
+
+
+def verdict_counts(verdicts: Iterable[str]) -> str:
+    """Such as "3 discrete, 2 pieces"."""
+    counts = Counter(verdicts)
+    return ", ".join(
+        counted(counts[one], one) if one == "piece" else f"{counts[one]:,} {one}"
+        for one in VERDICT_COLORS
+        if one in counts
+    )
 
 
 def counted(number: int, noun: str) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import matplotlib.pyplot as plt
+import networkx as nx
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -12,15 +13,18 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
 from .._arguments import check_count
-from .._core.evidence.profile import Profile
-from .._core.evidence.samples import HOLDS_Z
+from .._core.evidence.judge import Boundary
+from .._core.evidence.replication import is_replicated
 from .._core.labels.levels import LevelName
-from .._core.labels.valley import find_valley
 from .._input.clusters.sides import Sides, find_sides
 from .._input.expression.markers import Genes, choose_genes
 from .._store.matched import MatchedResult
-from ._boundary_curves import HOLDS, LIMITS, MAX_NAMED, Row, draw_pooled, draw_samples, sample_rows, shortened
+from .._store.reasons import OF_BOUNDARY, called
+from .._store.tables import boundary_table
+from ._boundary_map import draw_map
 from ._boundary_profile import read_profile
+from ._boundary_samples import HOLDS, LIMITS, MAX_NAMED, Row, draw_samples, sample_rows, shortened
+from ._names import first_few
 from ._style import BLUE, INK, LABEL_SIZE, ORANGE, finish, literal, tidy
 
 _CELLS_FOR_GENES = 2000  # on each side
@@ -44,12 +48,12 @@ def boundary(
 ) -> list[Axes] | None:
     """The evidence on one boundary: both sides along the direction that best parts them, by sample, and its genes.
 
-    The heading is the pair's row of :func:`~scrobust.get.boundaries_df`. Clusters that are not neighbours have none,
-    and are drawn without a verdict. After a run with `sample_key`, each sample is drawn along a direction that was
-    fitted without it, with both sides at the same height; more than 30 samples become thin bands without names.
+    Any two clusters can be named, and get the verdict that :func:`~scrobust.get.boundaries_df` gives neighbours. The
+    cells are drawn in the plane where they are judged, with the densest path from one side to the other dashed. After a
+    run with `sample_key`, a gap is also drawn in each sample, along a direction that was fitted without it and with
+    both sides at the same height; more than 30 samples become thin bands without names.
 
-    Above 50,000 cells the curves are measured again on the two sides alone, so they can differ a little from what the
-    run saw. The table's `n_held` then goes to the samples with the clearest valleys.
+    Above 50,000 cells the picture is made from the two sides alone, so it can differ a little from what the run saw.
 
     Parameters
     ----------
@@ -81,22 +85,33 @@ def boundary(
     genes, samples = choose_genes(adata, layer, use_raw) if n_genes else None, sides.samples()
     top = None if genes is None else _top_genes(genes, sides, n_genes, gene_symbols)
     profile, colors = read_profile(sides, samples), _colors(sides)
-    rows = [] if samples is None else sample_rows(samples, profile.samples, _holding(profile, sides.stored))
+    if sides.stored is not None:  # cells may have been dropped or thinned since
+        profile = profile._replace(boundary=Boundary(*(sides.stored[name] for name in Boundary._fields)))
+    if by_way_of := _joining_clusters(sides) if sides.stored is None and profile.boundary.verdict == "gap" else []:
+        profile = profile._replace(boundary=Boundary("continuum"))
+    rows = sample_rows(samples, profile.samples) if samples is not None and profile.boundary.verdict == "gap" else []
 
-    panels = ["cells", *(["samples"] if rows else []), *([] if top is None else ["genes"])]
+    places = ["cells", *["samples"] * (samples is not None), *["genes"] * (top is not None)]
     given = None if ax is None else list(np.ravel(np.asarray(ax)))
-    if given is not None and not 1 <= len(given) <= len(panels):
-        raise ValueError(f"`ax` has {len(given)} axes, and the panels are: {', '.join(panels)}. Pass one for each.")
-    axes = _new_axes(len(rows), top) if given is None else dict(zip(panels, given, strict=False))
+    if given is not None and not 1 <= len(given) <= len(places):
+        raise ValueError(f"`ax` has {len(given)} axes, and the panels are: {', '.join(places)}. Pass one for each.")
+    axes = (
+        _new_axes(None if samples is None else len(rows), top)
+        if given is None
+        else dict(zip(places, given, strict=False))
+    )
     for one in axes.values():
         tidy(one)
         one.tick_params(axis="y", length=0)
         one.spines["left"].set_visible(False)
-    draw_pooled(axes["cells"], profile.pooled, colors, is_gap=sides.stored is None or sides.stored["verdict"] == "gap")
-    _draw_heading(axes["cells"], sides, profile, colors)
-    if "samples" in axes:
+    draw_map(axes["cells"], profile, colors)
+    _draw_heading(axes["cells"], sides, profile.boundary, by_way_of, colors)
+    if "samples" in axes and not rows:
+        axes["samples"].set_title("No gap, so nothing to replicate", loc="left", fontsize=LABEL_SIZE + 1)
+        axes["samples"].set_yticks([])
+    elif "samples" in axes:
         draw_samples(axes["samples"], rows, colors)
-        axes["samples"].set_title(_replication(rows, sides.stored), loc="left", fontsize=LABEL_SIZE + 1)
+        axes["samples"].set_title(_replication(rows), loc="left", fontsize=LABEL_SIZE + 1)
         axes["samples"].set_ylabel(literal(sides.matched.result.params["sample_key"]))
     along = [axes[name] for name in ("cells", "samples") if name in axes]
     for one in along:
@@ -108,9 +123,18 @@ def boundary(
     return finish(list(axes.values()), show)
 
 
-def _new_axes(n_rows: int, top: pd.DataFrame | None) -> dict[str, Axes]:
-    heights = {"cells": 2.4 if top is None or n_rows else max(2.4, 0.17 * len(top))}
-    if n_rows:
+def _joining_clusters(sides: Sides) -> list[str]:
+    """The clusters on the shortest way from one side to the other that crosses no gap, if there is one."""
+    joined = boundary_table(sides.matched).query("verdict in ['continuum', 'none']")
+    graph = nx.from_pandas_edgelist(joined, "first", "second")
+    if all(name in graph for name in sides.names) and nx.has_path(graph, *sides.names):
+        return nx.shortest_path(graph, *sides.names)[1:-1]
+    return []
+
+
+def _new_axes(n_rows: int | None, top: pd.DataFrame | None) -> dict[str, Axes]:
+    heights = {"cells": 2.8 if top is None or n_rows else max(2.8, 0.17 * len(top))}
+    if n_rows is not None:
         heights["samples"] = 0.2 * n_rows + 0.1 if n_rows <= MAX_NAMED + 1 else 3.5
     widths = [5.5 + 1.5 * bool(n_rows), *([] if top is None else [3.0])]
     figure = plt.figure(
@@ -123,37 +147,26 @@ def _new_axes(n_rows: int, top: pd.DataFrame | None) -> dict[str, Axes]:
 
 def _called(name: str) -> str:
     """On an axis, a bare number would be read as a position."""
-    return shortened(f"Cluster {name}" if name[:1].isdigit() and not name[1:2].isalpha() and " " not in name else name)
+    return shortened(called(name).replace("cluster", "Cluster", name != called(name)))
 
 
 def _colors(sides: Sides) -> list[str]:
     """The clusters' own colours, if they can be told apart."""
-    known = sides.matched.listed_colors()
+    known = sides.matched.colors()
     own = [known[name] for name in sides.names if name in known]
     is_distinct = len(own) == 2 and math.dist(*map(to_rgb, own)) > _LEAST_COLOR_DISTANCE
     return own if is_distinct else [BLUE, ORANGE]
 
 
-def _holding(profile: Profile, stored: pd.Series | None) -> set[int]:
-    """The samples in which the boundary holds. The table keeps only their number, which decides where it applies."""
-    z = {one: cells.z for one, cells in profile.samples.items()}
-    if stored is not None and stored.get("n_tested") == len(z):
-        return set(sorted(z, key=lambda one: -z[one])[: int(stored["n_held"])])
-    return {one for one in z if z[one] >= HOLDS_Z}
-
-
-def _draw_heading(ax: Axes, sides: Sides, profile: Profile, colors: list[str]) -> None:
-    stored, names = sides.stored, [_called(name) for name in sides.names]
-    if stored is None:
-        verdict, facts = "no stored verdict", ["Not among the stored boundaries"]
-        if profile.pooled is not None:
-            facts.append(f"depth {1 - find_valley(profile.pooled).density:.2f}")
-    else:
-        verdict, facts = _VERDICTS.get(stored["verdict"], stored["verdict"]), [stored["reason"].capitalize()]
-        if not np.isnan(stored["depth"]):
-            pval = f"p = {stored['pval']:.2g}" if stored["pval"] > 1e-300 else "p < 1e-300"
-            facts.append(f"depth {stored['depth']:.2f}, {pval}, alpha = {stored['alpha']:g}")
-    ax.set_title(f"{names[0]} | {names[1]}: {verdict}", loc="left", fontweight="bold", pad=20)
+def _draw_heading(ax: Axes, sides: Sides, boundary: Boundary, by_way_of: list[str], colors: list[str]) -> None:
+    names, alpha = [_called(name) for name in sides.names], sides.matched.result.params["alpha"]
+    facts = [OF_BOUNDARY[boundary.verdict].capitalize()]
+    if by_way_of:
+        facts = [f"They do not touch, but are joined by way of {literal(first_few(list(map(called, by_way_of))))}"]
+    elif not np.isnan(boundary.depth):
+        pval = f"p = {boundary.pval:.2g}" if boundary.pval > 1e-300 else "p < 1e-300"
+        facts.append(f"depth {boundary.depth:.2f}, {pval}, alpha = {alpha:g}")
+    ax.set_title(f"{names[0]} | {names[1]}: {_VERDICTS[boundary.verdict]}", loc="left", fontweight="bold", pad=20)
     ax.annotate("; ".join(facts), (0, 1), (0, 6), "axes fraction", "offset points", fontsize=LABEL_SIZE + 1)
     sizes = np.bincount(sides.of_row + 1)[1:]
     ax.legend(
@@ -165,14 +178,12 @@ def _draw_heading(ax: Axes, sides: Sides, profile: Profile, colors: list[str]) -
     )
 
 
-def _replication(rows: list[Row], stored: pd.Series | None) -> str:
+def _replication(rows: list[Row]) -> str:
     n_tested, n_held = sum(row.cells is not None for row in rows), sum(row.status == HOLDS for row in rows)
-    text = f"Holds in {n_held:,} of {n_tested:,} that can test it" if n_tested else "No sample can test it"
-    if stored is None or "replicated" not in stored:
-        return text
-    if stored["n_tested"] != n_tested:
-        text += f" (in the run, {stored['n_held']:,} of {stored['n_tested']:,})"
-    return f"{text}: {'replicated' if stored['replicated'] else 'not replicated'}"
+    if not n_tested:
+        return "No sample can test it"
+    outcome = "replicated" if is_replicated(np.array(n_tested), np.array(n_held)) else "not replicated"
+    return f"Holds in {n_held:,} of {n_tested:,} that can test it: {outcome}"
 
 
 def _top_genes(genes: Genes, sides: Sides, n_genes: int, gene_symbols: str | None) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Placing two sides on their discriminant again, from the matrix of the run."""
+"""Judging two sides again, from the matrix of the run."""
 
 import numpy as np
 
@@ -14,19 +14,20 @@ from .._input.clusters.sides import Samples, Sides
 def read_profile(sides: Sides, samples: Samples | None) -> Profile:
     matched, params = sides.matched, sides.matched.result.params
     try:
-        matrix, searched = stored_matrix(matched.adata, params), matched.leaf >= 0
+        matrix, searched = stored_matrix(matched.adata, params), matched.searched_rows()
     except (KeyError, ValueError) as error:
         raise ValueError(
-            f"A boundary is drawn from the run's matrix, `{params['matrix']}`, which is gone or has lost columns. "
+            f"A boundary is drawn from the run's matrix, `{params['matrix']}`, which is gone or has changed. "
             "Put it back, or run `tl.robustness` again."
         ) from error
-    if params["groups"] is not None and params["groupby"] in matched.adata.obs:  # the other groups took part too
-        searched = searched | matched.column(params["groupby"]).notna().to_numpy()
-    is_whole = is_quick(int(searched.sum()), len(matrix.columns))
-    rows = np.flatnonzero(searched if is_whole else sides.of_row >= 0)
+    is_whole = is_quick(len(searched), len(matrix.columns))
+    rows = searched if is_whole else np.flatnonzero(sides.of_row >= 0)
     settings = Settings(min_size=int(params["min_size"]), seed=int(params["rng"]), n_jobs=-1)
     with serial_blas():
         values = matrix.read(rows, params["metric"]).array
         points = leading_components(coordinates(values, params["metric"]), settings.seed)
-        sample = None if samples is None else samples.of_row[rows]
-        return (profile_in_run if is_whole else profile_alone)(points, sides.of_row[rows], sample, settings)
+        if is_whole:
+            sample = None if samples is None else samples.of_row[rows]
+            return profile_in_run(points, sides.of_row[rows], sample, settings, params["alpha"])
+        counted = None if samples is None else (samples.of_row[rows], np.bincount(samples.of_row + 1)[1:])
+        return profile_alone(points, sides.of_row[rows], counted, settings, params["alpha"])

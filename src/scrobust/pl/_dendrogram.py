@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm, SymLogNorm
 from matplotlib.ticker import MaxNLocator
 
-from .._core.labels.levels import LEVELS, LevelName
+from .._core.labels.levels import LevelName
 from .._core.trees import cut
 from .._core.trees.layout import brackets
 from .._store.matched import MatchedResult
@@ -40,7 +40,7 @@ def dendrogram(
     ax: Axes | None = None,
     show: bool | None = None,
 ) -> Axes | None:
-    """The tree, above the three levels of labels, their stability, covariates and an optional heatmap.
+    """The tree, above the three levels of labels, their verdicts and stability, covariates and an optional heatmap.
 
     A branch is darker the further its `sigma_max` lies above the null; after `sides="own"`, its colour is `sigma_max`
     itself. A covariate keeps its colours from scanpy, except those that already mean something else in the figure.
@@ -62,7 +62,7 @@ def dendrogram(
     covariates
         Columns of `obs` to draw as strips; by default those that the run named.
     level
-        The level that is drawn in its colours, with its stability: `"coarse"`, `"default"` or `"fine"`.
+        The level that is drawn in its colours, with its verdicts: `"coarse"`, `"default"` or `"fine"`.
     key
         The stored result; needed only when there are several and none is `"robustness"`.
     ax
@@ -75,7 +75,7 @@ def dendrogram(
     The axes, unless the figure is shown.
     """
     matched = MatchedResult.of(adata, key, level=level)
-    levels = sorted([matched, *matched.other_levels], key=lambda one: LEVELS.index(one.level))
+    levels = matched.labelled_levels
     covariates = matched.covariates(covariates)
     genes = [var_names] if isinstance(var_names, str) else list(dict.fromkeys([] if var_names is None else var_names))
     if genes:
@@ -85,7 +85,7 @@ def dendrogram(
         expression = obs_df(adata, genes, layer=layer, use_raw=use_raw, gene_symbols=gene_symbols)
     figure = None
     if ax is None:
-        rows = _TREE_ROWS + 1.2 * (len(levels) + 1 + len(covariates)) + len(genes)
+        rows = _TREE_ROWS + 1.2 * (len(levels) + 2 + len(covariates)) + len(genes)
         figure, ax = plt.subplots(figsize=(9, 1 + _INCHES_PER_ROW * rows), layout="constrained")
 
     top = float(matched.tree.height.max()) or 1.0
@@ -93,7 +93,8 @@ def dendrogram(
     _draw_tree(ax, matched, strips, top)
     for one in levels:
         strips.add_level(one)
-        if one is matched:
+        if one.level == strips.chosen:
+            strips.add_verdicts()
             strips.add_stability()
     for name in covariates:
         strips.add_covariate(name)
@@ -123,8 +124,8 @@ def _label_leaves(ax: Axes, matched: MatchedResult, strips: Strips) -> None:
     if matched.is_audit:
         leaves = f"{counted(strips.width, 'group')} of {literal(clipped(matched.result.params['groupby']))}"
     if matched.is_audit and strips.width <= _MOST_GROUP_NAMES:
-        shown = np.array([leaf for leaf, name in enumerate(matched.group_names) if name is not None])
-        names = shortened(matched.group_names[leaf] for leaf in shown)
+        shown = np.array([leaf for leaf, name in enumerate(matched.at("groups").names) if name is not None])
+        names = shortened(matched.at("groups").names[leaf] for leaf in shown)
         room = ax.bbox.width / ax.figure.dpi / len(names)
         rotation, size = 90 * (max(map(inches, names)) > 0.9 * room), min(LABEL_SIZE, 66 * room)
         ax.set_xticks(strips.centre(shown), map(literal, names), rotation=rotation, fontsize=size)

@@ -16,7 +16,7 @@ from .._core.scores.curve import Curve, noise_curve_of
 from .._core.settings import Settings
 from .._input.clusters.matrix import stored_matrix
 from .._store.matched import MatchedResult
-from .._store.tables import against, cluster_table
+from .._store.tables import against
 from ._axis_labels import SIGMA, at_alpha, noise_units
 from ._names import clipped, first_few
 from ._style import BLUE, INK, LABEL_SIZE, VERMILLION, finish, literal, tidy
@@ -86,20 +86,17 @@ def noise_curve(
 
 
 def _heading(matched: MatchedResult, node: int, name: str | None) -> str:
-    """What the node is and what it is set against; for a cluster, also its stability and whether it has a gap."""
+    """What the node is and what it is set against; for a cluster, also its verdict and stability."""
     title, evidence = f"Node {node}", ""
-    for one in matched, *matched.other_levels:
-        listed = one.listed()
-        found = [other for other, at in zip(listed.names, listed.nodes, strict=True) if at == node and other]
+    for one in matched, *matched.labelled_levels:
+        found = [other for other, at in zip(one.names, one.partition.nodes, strict=True) if at == node and other]
         if not found or name not in {None, *found}:
             continue
         if len(found) > 1 and name is not None:
             raise ValueError(f"{name!r} is a part of a split group, and no node of the tree. Pass the group's name.")
-        table = cluster_table(one)
-        row = table[table["node"] == node].iloc[0]
-        stability = "" if np.isnan(row["stability"]) else f"stability {row['stability']:.2f}; "
-        evidence = f"\n{stability}{'a' if row['supported'] else 'no'} gap {at_alpha(one)}"
-        matched, title = one, clipped(found[0])
+        row = one.evidence.clusters.iloc[int(np.argmax(one.partition.nodes == node))]
+        stability = "" if np.isnan(row["stability"]) else f"; stability {row['stability']:.2f}"
+        matched, title, evidence = one, clipped(found[0]), f"\n{row['verdict']} {at_alpha(one)}{stability}"
         break
     others = first_few(against(matched, node).split(", "), 24)
     return literal(textwrap.fill(f"{title} against {others}", 40)) + evidence

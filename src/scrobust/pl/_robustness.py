@@ -1,6 +1,8 @@
 """`pl.robustness`."""
 
+import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -15,17 +17,29 @@ from matplotlib.ticker import EngFormatter, NullFormatter
 from .._core.labels.levels import LevelName
 from .._store.matched import MatchedResult
 from .._store.tables import cluster_table
-from ._axis_labels import at_alpha, counted, is_relative, level_noun, score_label
+from ._axis_labels import at_alpha, counted, is_relative, level_noun, score_label, verdict_counts
 from ._bars import draw_bars
 from ._names import inches, shortened
 from ._scores import drawn_scores, ratio_ticks
-from ._style import INK, LABEL_SIZE, VERMILLION, finish, literal, one_or_two, place_labels, tidy
+from ._style import (
+    INK,
+    LABEL_SIZE,
+    VERDICT_COLORS,
+    VERDICT_MARKERS,
+    VERMILLION,
+    finish,
+    literal,
+    one_or_two,
+    place_labels,
+    tidy,
+)
 
 _GRID = 300  # nodes that fall in one square of this grid are drawn once
 _MOST_NAMES = 60
 _NAMES_AMONG_MANY = 10
 _ROW_INCHES = 0.15
 _SMALLEST_TEXT = 5
+_VERDICT_WIDTH = 0.95  # in units of stability
 _PALE = "#c4c4c4"
 
 
@@ -37,10 +51,10 @@ def robustness(
     ax: Axes | Sequence[Axes] | None = None,
     show: bool | None = None,
 ) -> Axes | Sequence[Axes] | None:
-    """The stability of each cluster, and the noise that it survives, beside all other nodes and the null.
+    """The verdict on each cluster, with its stability and the noise that it survives, beside the null.
 
-    The second panel has `sigma_max / sigma_null` against size, so the null lies at 1. A circle is a cluster that a gap
-    supports, and a diamond is one without a gap. Of more than 60 clusters, only the 10 largest are named.
+    The second panel has `sigma_max / sigma_null` against size, so the null lies at 1. The shape of a cluster's point is
+    its verdict. Of more than 60 clusters, only the 10 largest are named.
 
     After `sides="own"` it is the figure of Kanter et al. (2019): the silhouette, and `sigma_max` in units of the data.
 
@@ -63,7 +77,7 @@ def robustness(
     """
     matched = MatchedResult.of(adata, key, level=level)
     table, scores = cluster_table(matched), drawn_scores(matched)
-    palette = matched.listed_colors()
+    palette = matched.colors()
     table["color"] = [to_hex(palette[name]) for name in table.index]
     table["score"] = np.where(table["sigma_max"].isna(), np.nan, scores[table["node"]])
     table["name"] = shortened(table.index)
@@ -74,7 +88,7 @@ def robustness(
 
     scatters = {"score": second}
     if first and has_stability:
-        _draw_stability(first[0], matched, table)
+        _draw_verdicts(first[0], matched, table)
     elif first:
         scatters["silhouette"] = first[0]
         _draw_nodes(first[0], matched.tree.size, matched.result.scored.scores.silhouette)
@@ -85,7 +99,7 @@ def robustness(
     table = table.dropna(subset="score").sort_values("size", ascending=False, kind="stable")
     for column, panel in scatters.items():
         _draw_clusters(panel, table, column)
-    _add_legend(second, _cluster_entries(matched, table) | _draw_null(second, matched))
+    _add_legend(second, _cluster_entries(table) | _draw_null(second, matched))
     if is_relative(matched):
         _use_ratio_scale(second)
     names = list(table["name"].iloc[: _n_named(table)])
@@ -106,30 +120,39 @@ def _new_axes(table: pd.DataFrame, has_stability: bool) -> Sequence[Axes]:
     longest = max(map(inches, table.nlargest(n_names, "size")["name"]), default=0)
     height = max(4.4, 1.3 + _ROW_INCHES * n_names)
     scatter = 4.2 + longest * min(n_names / 14, 2.5) + 0.03 * n_names
-    widths = [1.9 if has_stability else scatter, scatter]
+    widths = [2.7 if has_stability else scatter, scatter]
     size = (sum(widths) + 1.6 + longest * (has_stability and n_names == len(table)), height)
     return plt.subplots(1, 2, figsize=size, width_ratios=widths, layout="constrained")[1]
 
 
-def _draw_stability(ax: Axes, matched: MatchedResult, table: pd.DataFrame) -> None:
-    table = table.sort_values("stability", ascending=False, kind="stable")
+def _draw_verdicts(ax: Axes, matched: MatchedResult, table: pd.DataFrame) -> None:
+    """A row for each cluster: its verdict left of 0, and its stability as a bar."""
+    table = table.iloc[np.lexsort((-table["stability"], table["verdict"].map(list(VERDICT_COLORS).index)))]
     rows, values = np.arange(len(table)), table["stability"].fillna(0).to_numpy()
     font_size = min(LABEL_SIZE, 0.95 * 72 * ax.bbox.height / ax.figure.dpi / len(table))
     is_named = len(table) <= _MOST_NAMES and font_size >= _SMALLEST_TEXT
-    draw_bars(ax, values, list(table["color"]), 0.76 if is_named else 1)
-    ax.set(xlim=(0, 1.18 if is_named else 1), ylim=(max(len(table), 6) - 0.4, -0.6), xticks=[0, 0.5, 1], yticks=[])
-    ax.set_xlabel("Stability\n(0: a piece; 1: a whole type)")
-    ax.set_title(counted(len(table), _noun(matched)), loc="left", size=10)
+    height, colors = 0.76 if is_named else 1, [VERDICT_COLORS[verdict] for verdict in table["verdict"]]
+    draw_bars(ax, values, list(table["color"]), height)
+    draw_bars(ax, np.full(len(rows), _VERDICT_WIDTH - 0.06), colors, height, -_VERDICT_WIDTH)
+    ax.set(xlim=(-_VERDICT_WIDTH, 1.25 if is_named else 1), ylim=(max(len(table), 6) - 0.4, -0.6), yticks=[])
+    ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
+    ax.set_xlabel("Stability: how surely these\ncells cluster together again", loc="right")
+    heading = f"{counted(len(table), level_noun(matched))} {at_alpha(matched)}"
+    ax.set_title(f"{heading}:\n{textwrap.fill(verdict_counts(table['verdict']), 40)}", loc="left", size=10)
     ax.spines["bottom"].set_bounds(0, 1)
+    ax.spines["left"].set_visible(False)
     tidy(ax)
-    if not is_named:
-        ax.set_ylabel("From the most to the least stable")
-        return
-    ax.set_yticks(rows, map(literal, table["name"]), fontsize=font_size)
-    ax.tick_params(axis="y", length=0)
-    for row, value, stability in zip(rows.tolist(), values, table["stability"], strict=True):
-        text = "not measured" if np.isnan(stability) else f"{value:.2f}"
-        ax.text(value + 0.02, row, text, va="center", size=font_size, color=INK, in_layout=False)
+    style: dict[str, Any] = {"va": "center", "size": font_size if is_named else LABEL_SIZE, "in_layout": False}
+    blocks = pd.Series(rows).groupby(table["verdict"].to_numpy()).mean()
+    for verdict, row in zip(table["verdict"], rows, strict=True) if is_named else blocks.items():
+        ax.text(
+            -_VERDICT_WIDTH / 2 - 0.03, float(row), str(verdict), ha="center", color="white", weight="bold", **style
+        )
+    if is_named:
+        ax.set_yticks(rows, map(literal, table["name"]), fontsize=font_size)
+        ax.tick_params(axis="y", length=0)
+        for row, value in zip(rows.tolist(), values, strict=True):
+            ax.text(value + 0.02, row, f"{value:.2f}", color=INK, **style)
 
 
 def _draw_nodes(ax: Axes, size: np.ndarray, values: np.ndarray, *, is_ratio: bool = False) -> None:
@@ -151,8 +174,8 @@ def _draw_nodes(ax: Axes, size: np.ndarray, values: np.ndarray, *, is_ratio: boo
 
 def _draw_clusters(ax: Axes, table: pd.DataFrame, column: str) -> None:
     area, edge = (45, 0.6) if len(table) <= _MOST_NAMES else (18, 0.2)
-    for supported, rows in table.groupby("supported"):
-        marker, scale = ("o", 1) if supported else ("D", 0.7)
+    for verdict, rows in table.groupby("verdict"):
+        marker, scale = VERDICT_MARKERS[str(verdict)], 0.7 if verdict == "continuous" else 1
         colors = list(rows["color"])
         ax.scatter(rows["size"], rows[column], scale * area, colors, marker=marker, edgecolors=INK, lw=edge, zorder=4)
     if len(table):  # a cluster of one cell lies left of all the nodes
@@ -182,17 +205,12 @@ def _use_ratio_scale(ax: Axes) -> None:
     ax.axhspan(-0.08, 1, color=VERMILLION, alpha=0.06, linewidth=0, zorder=0)
 
 
-def _noun(matched: MatchedResult) -> str:
-    return "group" if matched.lists_groups else level_noun(matched)
-
-
-def _cluster_entries(matched: MatchedResult, table: pd.DataFrame) -> dict[str, Artist]:
-    noun = _noun(matched).capitalize()
+def _cluster_entries(table: pd.DataFrame) -> dict[str, Artist]:
     entries: dict[str, Artist] = {
-        f"{noun} with a gap {at_alpha(matched)}": Line2D([], [], ls="", marker="o", mfc="white", mec=INK)
+        verdict.capitalize(): Line2D([], [], ls="", marker=marker, ms=5, mfc="white", mec=INK)
+        for verdict, marker in VERDICT_MARKERS.items()
+        if (table["verdict"] == verdict).any()
     }
-    if not table["supported"].all():
-        entries[f"{noun} without a gap"] = Line2D([], [], ls="", marker="D", ms=5, mfc="white", mec=INK)
     return entries | {"Other nodes of the tree": Line2D([], [], ls="", marker=".", color=_PALE)}
 
 

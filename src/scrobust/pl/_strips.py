@@ -10,12 +10,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgba_array
 
 from .._core.covariates import is_numeric
-from .._store.matched import MatchedResult
-from .._store.robustness import colors_of
+from .._store.matched import MatchedResult, colors_of
 from ._axis_labels import level_noun
 from ._legends import Entry, Legends
 from ._names import clipped, inches
-from ._style import GREY, INK, LABEL_SIZE, literal
+from ._style import GREY, INK, LABEL_SIZE, VERDICT_COLORS, literal
 from ._unused_colors import UnusedColors
 
 _MOST_COLUMNS = 2000
@@ -42,6 +41,8 @@ class Strips:
 
     def __init__(self, ax: Axes, matched: MatchedResult, row_height: float) -> None:
         self.ax, self.matched, self.row_height = ax, matched, row_height
+        #: The level that is drawn in colour.
+        self.chosen = "default" if matched.level == "groups" else matched.level
         self.bottom = 0.0
         self.row_names: dict[float, str] = {}
         self.legends = Legends(ax)
@@ -68,9 +69,9 @@ class Strips:
     def add_level(self, level: MatchedResult) -> None:
         """The clusters of one level. Only the chosen level has colours, so that none stands for two clusters."""
         names, codes = self._categories(level.label_column)
-        is_chosen, colors = level.level == self.matched.level, [_BLANK] * len(names)
+        is_chosen, colors = level.level == self.chosen, [_BLANK] * len(names)
         if is_chosen:
-            by_name = level.colors(level.label_column)
+            by_name = level.colors()
             colors = [by_name[name] for name in names]
             self.unused.take(colors)
         table = self._add_colors(codes, colors, level_noun(level))
@@ -88,13 +89,26 @@ class Strips:
         if is_chosen:
             self.legends.add(level_noun(level), [(table[index], names[index]) for index in unnamed])
 
+    def add_verdicts(self) -> None:
+        """The verdict on each cluster or group, in words where they fit."""
+        names, colors = list(VERDICT_COLORS), list(VERDICT_COLORS.values())
+        of_cluster = np.array([names.index(verdict) for verdict in self.matched.evidence.clusters["verdict"]])
+        cluster = self._in_order(self.matched.cluster)[self.firsts]
+        self._add_colors(of_cluster[cluster], colors, "verdict")
+        self.unused.take([colors[code] for code in np.unique(of_cluster)])
+        left, right, entry = self._runs(cluster)
+        if len(left) < _MOST_COLUMNS / 10:
+            self.ax.vlines(left[1:], self.bottom, self.bottom + self.row_height, color="white", linewidth=0.6)
+        runs = zip(of_cluster[entry].tolist(), left, right, strict=True)
+        unwritten = {code for code, start, stop in runs if not self._write(names[code], start, stop, "white")}
+        self.legends.add("verdict", [(colors[code], names[code]) for code in sorted(unwritten)])
+
     def add_stability(self) -> None:
-        """A bar over the cells of each listed cluster or group, which fills the row at a stability of 1."""
-        listed = self.matched.listed()
-        stability = listed.evidence.clusters["stability"].to_numpy()
+        """A bar over the cells of each cluster or group, which fills the row at a stability of 1."""
+        stability = self.matched.evidence.clusters["stability"].to_numpy()
         if np.isnan(stability).all():
             return
-        left, right, entry = self._runs(self._in_order(listed.of_row)[self.firsts])
+        left, right, entry = self._runs(self._in_order(self.matched.cluster)[self.firsts])
         self._add_colors(np.zeros(1, int), ["white"], "stability")
         values = stability[entry]
         y = self.bottom + self.row_height * np.outer(np.nan_to_num(values), [0, 0, 1, 1])

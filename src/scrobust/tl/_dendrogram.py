@@ -5,9 +5,10 @@ from anndata import AnnData
 
 from .._arguments import listing
 from .._input.clusters.means import stored_label_means
+from .._store.destination import Destination
 from .._store.label_tree import add_correlations, label_tree
 from .._store.matched import MatchedResult
-from .._store.slots import dendrogram_slot, earlier_footprint
+from .._store.slots import dendrogram_slot
 from .._store.target import Footprint, check_unclaimed, check_writable, target
 
 
@@ -33,7 +34,7 @@ def dendrogram(adata: AnnData, *, key: str | None = None, copy: bool = False) ->
     check_writable(adata, copy)
     matched = MatchedResult.of(adata, key)
     trees, slots = [], []
-    for one in matched, *matched.other_levels:
+    for one in matched.labelled_levels:
         column, labels = one.label_column, pd.Categorical(matched.column(one.label_column))
         categories = [str(name) for name in labels.categories]
         # A cluster whose cells are gone may linger as a category.
@@ -42,12 +43,12 @@ def dendrogram(adata: AnnData, *, key: str | None = None, copy: bool = False) ->
         if entry := label_tree(column, one.tree, one.partition.nodes, names, one.result.context, categories):
             trees.append((entry, labels))
             slots.append(dendrogram_slot(column))
-        elif one is matched:
+        elif one.level == "default":
             raise ValueError(
                 f"`obs[{column!r}]` has labels that are not clusters of the run: "
                 f"{listing(name for name in categories if name not in names)}. Use `sc.tl.dendrogram` for those."
             )
-    check_unclaimed(adata, Footprint(uns=slots), earlier_footprint(adata, matched.key))
+    check_unclaimed(adata, Footprint(uns=slots), Destination.at(adata, matched.key).earlier)
     add_correlations(trees, stored_label_means(adata, matched.result.params))
     adata = target(adata, copy)
     adata.uns.update({slot: entry for slot, (entry, _) in zip(slots, trees, strict=True)})

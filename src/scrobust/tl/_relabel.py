@@ -13,7 +13,7 @@ from .._core.labels.levels import LevelName
 from .._core.trees import cut
 from .._input.clusters.means import stored_label_means
 from .._store import robustness as store
-from .._store.keys import key_for_relabelling
+from .._store.destination import Destination
 from .._store.matched import MatchedResult
 from .._store.result import OWN_CUTS, RULES
 from .._store.target import check_writable, target
@@ -34,21 +34,21 @@ def relabel(
 ) -> AnnData | None:
     """Cut the stored tree again, finer or coarser, with no new tree or scores.
 
-    Pass one of `alpha`, `min_sigma`, `n_clusters` and `nodes`; with none, the run's own clusters come back. A split
-    that the data do not support is made all the same, and :func:`~scrobust.get.clusters_df` marks it. Where the
-    clusters change, stability, confidence and boundaries are measured again on the matrix of the run, which takes about
-    as long as the run's search did. They are left empty if that matrix is gone.
+    Pass one of `alpha`, `min_sigma`, `n_clusters` and `nodes`; with none, the run's own clusters come back. Any split
+    is made as asked, and :func:`~scrobust.get.clusters_df` gives the verdict on it. New clusters are judged on the
+    matrix of the run, and are `unresolved` if that is gone.
 
     Parameters
     ----------
     adata
         Annotated data matrix, after :func:`~scrobust.tl.robustness`.
     alpha
-        Keep the splits that are supported at this level. In an audit, a stricter one merges no further groups.
+        Cut only along the gaps with this p-value or less, which joins the types of a continuum. An audit merges no
+        further groups. At the default level, the verdicts then use this `alpha` too.
     min_sigma
         Take the finest cut in which every cluster has at least this `sigma_max`.
     n_clusters
-        Make this many clusters, using supported splits first, from the top of the tree down.
+        Make this many clusters, using the run's own splits first, from the top of the tree down.
     nodes
         Make each of these node ids or cluster names one cluster. The labels elsewhere keep their present borders,
         but the rest of a cluster that holds such a node falls into the branches beside it.
@@ -71,37 +71,36 @@ def relabel(
     if len(given) > 1:
         raise ValueError(f"Pass one way to cut the tree, not {listing(given)}.")
     check_writable(adata, copy)
-    matched = MatchedResult.of(adata, key, level=level)
-    key_added = key_for_relabelling(matched, key_added)
+    matched = MatchedResult.of(adata, key, level=level).at(level)
     result, tree = matched.result, matched.tree
+    destination = Destination.checked(adata, matched.key if key_added is None else key_added, result.layout)
     if matched.is_audit and level == "fine" and given:
         raise ValueError("The fine level of an audit holds the parts of split groups, and is not cut from the tree.")
     if alpha is not None:
         check_probability("alpha", alpha)
     params = _new_params(result.params, level, given[0] if given else None, alpha)
-    min_size, chosen, splits = params["min_size"], None, result.scored.splits
-    supported = result.supported(params["alpha"])
-    opened = cuts.run_masks(splits, supported)
-    for name, one in result.levels.items():
-        if params[RULES[name]] != OWN_CUTS[RULES[name]]:
-            opened[name] = cut.ancestors(tree, one.partition.nodes)  # the user's earlier cut
+    min_size, chosen, rank = params["min_size"], None, result.scored.split_rank
+    opened = cuts.run_masks(rank)
+    for name in result.layout.levels:
+        if params.get(RULES[name], "run") != "run":  # the user's earlier cut
+            opened[name] = cut.ancestors(tree, result.levels[name].partition.nodes)
     if min_sigma is not None:
         if not isinstance(min_sigma, Real) or not min_sigma >= 0:
             raise ValueError(f"`min_sigma` must be a number of 0 or more, not {min_sigma!r}.")
         opened[level] = cut.by_score(tree, result.scored.scores.sigma_max, min_sigma, min_size)
     elif n_clusters is not None:
         check_count("n_clusters", n_clusters)
-        opened[level] = cut.by_count(tree, n_clusters, 4 * supported + splits.levels, min_size)
+        opened[level] = cut.by_count(tree, n_clusters, rank, min_size)
     elif nodes is not None:
         chosen = _disjoint_nodes(matched, nodes)
         opened[level] = cut.around(tree, chosen, matched.partition.nodes)
     elif alpha is not None:
-        opened[level] = result.supported(alpha)
+        opened[level] = _along_gaps(matched, alpha)
 
-    opened = {name: opened[name] for name in result.levels}
-    result, cells = recut(matched, params, opened, level if given else "default", chosen)
+    opened = {name: opened[name] for name in result.layout.levels}
+    result, part, cells = recut(matched, params, opened, level if given else "default", chosen)
     adata = target(adata, copy)
-    store.write(adata, key_added, result, matched.leaf, cells, matched.key, stored_label_means(adata, params))
+    store.write(adata, destination, result, matched.leaf, part, cells, matched.key, stored_label_means(adata, params))
     return adata if copy else None
 
 
@@ -112,6 +111,15 @@ def _new_params(params: dict[str, Any], level: str, rule: str | None, alpha: flo
     if level == "default":  # a cut of another level leaves what counts as a gap as it is
         params["alpha"] = params["run_alpha"] if alpha is None else float(alpha)
     return params
+
+
+def _along_gaps(matched: MatchedResult, alpha: float) -> np.ndarray:
+    """Mask of the merges that a gap divides, and those above them."""
+    scored = matched.result.scored
+    made = (scored.split_pval <= alpha) & cut.splittable(scored.tree, matched.result.params["min_size"])
+    if matched.is_audit:  # the lack of a gap is no evidence that two groups are one
+        made |= scored.split_rank >= cuts.RANKS["default"]
+    return cut.with_ancestors(scored.tree, np.flatnonzero(made))
 
 
 def _disjoint_nodes(matched: MatchedResult, nodes: Sequence[int | str]) -> np.ndarray:

@@ -3,24 +3,30 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from .. import __version__
 from .._arguments import Seed, as_n_jobs, as_seed
 from .._core.analysis import analyse
 from .._core.parallel import serial_blas
+from .._core.points import unit_rows
 from .._core.settings import Settings
+from .._core.trees.ward import ward
 from .._input.clusters.matrix import Matrix, choose_matrix
 from .._input.clusters.means import label_means
 from .._input.clusters.request import Request
-from .._input.clusters.selection import Selection, context, samples, select
+from .._input.clusters.selection import Selection, samples, select
 from .._store import robustness as store
-from .._store.keys import key_for_run
+from .._store.destination import Destination
+from .._store.label_tree import Context
+from .._store.lazy import obs_column
 from .._store.matched import obs_columns
-from .._store.result import OWN_CUTS, Result, named_levels, run_mark
+from .._store.names import level_names
+from .._store.result import OWN_CUTS, Level, Result, run_mark
 from .._store.target import check_writable, target
 
 logger = logging.getLogger(__name__)
@@ -176,28 +182,14 @@ def robustness(
     selection = select(adata, groupby, groups, restrict_to)
     covariates = obs_columns(adata, "covariates", [] if covariates is None else covariates)
     sample = samples(adata, sample_key, selection.rows)
-    key = key_for_run(adata, key_added, selection.params, selection.leaf, [*covariates, sample_key])
+    destination = Destination.of_run(adata, key_added, selection.params, selection.leaf, [*covariates, sample_key])
     matrix = choose_matrix(adata, use_rep, n_pcs, layer, mask_var, neighbors_key)
     request = request.fitted_to(selection, len(matrix.columns))
 
     # Compute
-    other_params = {"covariates": covariates, "neighbors_key": neighbors_key, "sample_key": sample_key}
-    result, cells = _compute(matrix, selection, sample, request, other_params)
-
-    # Write
-    adata = target(adata, copy)
-    store.write(adata, key, result, selection.leaf, cells, selection.source, partial(label_means, matrix))
-    n_clusters = len(result.levels["default"].names)
-    logger.info("Added %d clusters to obs[%r], and their scores to uns[%r]", n_clusters, key, key)
-    return adata if copy else None
-
-
-def _compute(
-    matrix: Matrix, selection: Selection, sample: np.ndarray | None, request: Request, other_params: dict[str, Any]
-) -> tuple[Result, store.CellValues]:
     logger.info("Scoring %d cells on %d columns of %s", len(selection.rows), len(matrix.columns), matrix.name)
     with serial_blas():
-        scored, partitions, description, audit, part = analyse(
+        analysis = analyse(
             *matrix.read(selection.rows, request.settings.metric),
             request.linkage,
             request.settings,
@@ -207,9 +199,34 @@ def _compute(
             permuted=request.permuted,
             is_embedding=matrix.is_embedding,
         )
-    params = request.params() | selection.params | matrix.params() | other_params
-    params |= OWN_CUTS | {"run_alpha": params["alpha"], "version": __version__}
-    levels = named_levels(partitions, description.evidence, params, selection.groups)
-    outside = context(matrix.adata, selection, matrix, request.settings.metric)
-    result = Result(params, run_mark(scored), scored, levels, selection.groups, audit, outside)
-    return result, store.CellValues(description.confidence, description.second, part)
+    params = request.params() | selection.params | matrix.params() | OWN_CUTS
+    params |= {"covariates": covariates, "neighbors_key": neighbors_key, "sample_key": sample_key}
+    params |= {"run_alpha": request.alpha, "min_branch": analysis.min_branch, "version": __version__}
+    names = level_names(analysis.partitions, params, selection.groups)
+    levels = {
+        level: Level(partition, names[level], analysis.evidence[level], selection.unreported)
+        for level, partition in analysis.partitions.items()
+    }
+    outside = _context(selection, matrix, request.settings.metric)
+    result = Result(params, run_mark(analysis.scored), analysis.scored, levels, analysis.audit, outside)
+
+    # Write
+    adata, means = target(adata, copy), partial(label_means, matrix)
+    store.write(adata, destination, result, selection.leaf, analysis.part, analysis.cells, selection.source, means)
+    logger.info("Added %d clusters to obs[%r], and their scores to uns", len(names["default"]), destination.key)
+    return adata if copy else None
+
+
+def _context(selection: Selection, matrix: Matrix, metric: str) -> Context | None:
+    """Ward's tree over the mean cell of each label left out, and of the run; None if there is none to build."""
+    if selection.source is None:
+        return None
+    values = pd.Categorical(obs_column(matrix.adata, selection.source))
+    codes = np.where(selection.leaf >= 0, len(values.categories), values.codes.astype(int))
+    used, sizes = np.unique(codes[codes >= 0], return_counts=True)
+    means = label_means(matrix, [pd.Categorical.from_codes(codes, range(len(values.categories) + 1))])[0][used]
+    with np.errstate(invalid="ignore"):
+        means = unit_rows(means) if metric == "correlation" else means
+    if len(used) == 1 or not np.isfinite(means).all():
+        return None
+    return Context([str(name) for name in values.categories[used[:-1]]], ward(means, sizes))

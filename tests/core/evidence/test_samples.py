@@ -18,7 +18,7 @@ def replication(adata, donor, groupby=None):
 
 
 def test_types_replicate_and_no_label_changes(scored):
-    obs, before = scored.obs.copy(), sr.get.clusters_df(scored)
+    obs, before = scored.obs.copy(), sr.get.clusters_df(scored).drop(columns="reason")
     table = replication(scored, np.arange(190) % 4)
     pd.testing.assert_frame_equal(scored.obs[obs.columns], obs)
     pd.testing.assert_frame_equal(table[before.columns], before)
@@ -62,10 +62,35 @@ def test_missing_names_count_for_no_sample(adata, caplog):
         replication(adata, np.nan)
 
 
-def test_halves_of_a_cloud_fail_within_samples():
+def test_replication_does_not_apply_without_a_gap():
     adata = as_adata(types((600,))[0])
     adata.obs["half"] = adata.X[:, 3] > 0
-    assert set(replication(adata, np.arange(600) % 5, "half")["replication"]) == {"fails within samples"}
+    table = replication(adata, np.arange(600) % 5, "half")
+    assert set(table["replication"]) == {"does not apply"}
+    assert table["replicated"].isna().all()
+    assert sr.get.boundaries_df(adata)["replicated"].isna().all()
+
+
+def test_misnamed_cells_do_not_replicate_a_gap_between_donors():
+    points, truth = types((1000, 1000), d=6)
+    is_misnamed = np.random.default_rng(0).random(2000) < 0.03
+    table = replication(as_adata(points), 2 * (truth ^ is_misnamed) + np.arange(2000) % 2)
+    assert set(table["replication"]) == {"too few samples have both sides"}
+
+
+def test_cells_from_several_donors_are_not_said_to_be_from_one(adata):
+    donor = np.r_[np.arange(150) % 4, [0] * 31, [1, 2, 3] * 3]
+    assert replication(adata, donor).loc["2", "replication"] == "too few cells in all samples but one"
+
+
+def test_the_same_cells_replicate_alike_as_types_states_and_groups(adata):
+    replication(adata, np.random.default_rng(0).integers(9, size=190))
+    sr.tl.robustness(adata, "type", sample_key="donor")
+    own, *others = (
+        sr.get.boundaries_df(adata, key=key, level=level)[["n_tested", "n_held", "replicated"]]
+        for key, level in [("robustness", "default"), ("robustness", "fine"), ("type_robustness", "default")]
+    )
+    assert all(own.equals(other) for other in others)
 
 
 @pytest.mark.parametrize("n_cells", [14, 200])
@@ -82,4 +107,9 @@ def test_each_sample_is_placed_on_a_line_fitted_without_it():
     points[np.arange(400), sample] += 12 * side
     data = Cells.of(points, Settings())
     side, sample = data.from_rows(side), data.from_rows(sample)
-    assert samples.count_replicates(data, np.flatnonzero(side == 0), np.flatnonzero(side == 1), sample) == (2, 0)
+    n_tested, n_held = samples.Samples(data, sample).count_replicates(
+        np.flatnonzero(side == 0), np.flatnonzero(side == 1)
+    ) == (
+        2,
+        0,
+    )

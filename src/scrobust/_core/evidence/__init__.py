@@ -1,1 +1,1 @@
-"""What is reported beside the labels: stability, confidence, boundaries and replication across samples."""
+"""What is said of clusters, however they were made: verdicts, replication, stability and confidence."""

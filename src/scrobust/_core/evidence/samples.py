@@ -1,15 +1,16 @@
-"""Whether a boundary holds inside single samples, along a direction that was fitted without them."""
+"""Whether a gap holds inside single samples, along a direction that was fitted without them."""
 
 import math
-from collections.abc import Iterator
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import kernel
 from ..labels.cells import Cells
-from ..labels.cluster import Cluster
+from ..labels.cluster import Cluster, tag_of
 from ..labels.discriminant import fit_line, project
+from ..points import members
 
 #: Samples are left out in this many sets, which costs no more for 500 samples than for two.
 _FOLDS = 2
@@ -18,58 +19,75 @@ _FOLDS = 2
 HOLDS_Z = 1.3
 #: A side is thinned to about this many cells for the fit, and to that many in each sample for the test.
 _FITTED_CELLS, _TESTED_CELLS = 500, 500
+#: Up to this share of a cluster's cells may carry the wrong sample's name.
+_MISNAMED = 0.1
 
 
-def held_out_positions(
-    data: Cells, first: np.ndarray, second: np.ndarray, sample: np.ndarray
-) -> Iterator[tuple[int, np.ndarray, np.ndarray, float]]:
-    """For each sample with enough cells on both sides: its number, the two sides' positions, and the blur.
+class HeldOut(NamedTuple):
+    """The two sides' positions in one sample, and the z-score of the valley between them."""
 
-    `first` and `second` are cells, and `sample` is -1 where it is not known.
-    """
-    sides = [_by_sample(cells, sample) for cells in (first, second)]
-    n_samples = max(len(counts) for _, counts in sides)
-    counts = [np.r_[counts, np.zeros(n_samples - len(counts), int)] for _, counts in sides]
-    fewer = np.minimum(*counts)
-    testable = np.flatnonzero(fewer >= data.min_size)
-    for left_out in (testable[fold::_FOLDS] for fold in range(min(_FOLDS, len(testable)))):
-        is_left_out = np.zeros(n_samples, bool)
-        is_left_out[left_out] = True
-        rest = [cells[~is_left_out.repeat(count)] for (cells, _), count in zip(sides, counts, strict=True)]
-        if min(map(len, rest)) < data.min_size:
-            continue
-        line = fit_line(data, *(Cluster.of(data, cells[:: len(cells) // _FITTED_CELLS + 1]) for cells in rest))
-        if line is None:
-            continue
-        strides = fewer[left_out] // _TESTED_CELLS + 1  # the same for both sides, to keep their densities
-        placed = []
-        for (cells, _), count in zip(sides, counts, strict=True):
-            spans = zip(count.cumsum()[left_out].tolist(), count[left_out].tolist(), strides.tolist(), strict=True)
-            chosen = [cells[end - size : end : stride] for end, size, stride in spans]
-            position = project(data.points, np.concatenate(chosen), line.origin, line.direction)
-            borders = [0, *accumulate(map(len, chosen))]
-            placed.append([position[start:stop] for start, stop in pairwise(borders)])
-        for one, low, high in zip(left_out.tolist(), *placed, strict=True):
-            yield one, low, high, line.blur
+    first: np.ndarray
+    second: np.ndarray
+    z: float
+
+    @property
+    def holds(self) -> bool:
+        return self.z >= HOLDS_Z
 
 
-def _by_sample(cells: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cells that have a sample, in order of it, and how many each sample has."""
-    number = sample[cells] + 1
-    counts = np.bincount(number, minlength=1)
-    order = np.argsort(number.astype(np.min_scalar_type(len(counts))), kind="stable")
-    return cells[order[counts[0] :]], counts[1:]
+class Samples:
+    """The sample of each cell, or -1 where it is not known. Pass the samples' `sizes` if `data` is only a part."""
 
+    def __init__(self, data: Cells, of_cell: np.ndarray, sizes: np.ndarray | None = None) -> None:
+        self.data, self.of_cell = data, of_cell
+        self.sizes = np.bincount(of_cell + 1)[1:] if sizes is None else sizes
+        self._replicates: dict[frozenset[int], tuple[int, int]] = {}
 
-def count_replicates(data: Cells, first: np.ndarray, second: np.ndarray, sample: np.ndarray) -> tuple[int, int]:
-    """In how many samples the boundary could be tested, and in how many it holds."""
-    z = [valley_z(low, high, blur) for _, low, high, blur in held_out_positions(data, first, second, sample)]
-    return len(z), sum(value >= HOLDS_Z for value in z)
+    def holding(self, cells: np.ndarray) -> np.ndarray:
+        """Mask of the samples that have these cells in earnest: enough of them, and not a trace of misnamed ones."""
+        counts = self._counts(cells)
+        frequency = counts / self.sizes.clip(1)
+        typical = counts @ frequency / max(counts.sum(), 1)
+        return (counts >= self.data.min_size) & (frequency >= _MISNAMED * typical)
 
+    def is_one(self, cells: np.ndarray) -> bool:
+        """Whether these cells come from a single sample."""
+        counts = self._counts(cells)
+        return bool(counts.max(initial=0) > (1 - _MISNAMED) * counts.sum())
 
-def is_replicated(n_tested: np.ndarray, n_held: np.ndarray) -> np.ndarray:
-    """Whether a boundary holds in two samples or more, and in most of those that can test it."""
-    return (n_held >= 2) & (2 * n_held > n_tested)
+    def count_replicates(self, first: np.ndarray, second: np.ndarray) -> tuple[int, int]:
+        """In how many samples the gap could be tested, and in how many it holds."""
+        if (pair := frozenset(tag_of(self.data, cells) for cells in (first, second))) not in self._replicates:
+            tested = self.held_out(first, second).values()
+            self._replicates[pair] = len(tested), sum(one.holds for one in tested)
+        return self._replicates[pair]
+
+    def held_out(self, first: np.ndarray, second: np.ndarray) -> dict[int, HeldOut]:
+        """By their numbers, the samples that hold both sets of cells."""
+        data, testable = self.data, np.flatnonzero(self.holding(first) & self.holding(second))
+        sides = [[cells[rows] for rows in members(self.of_cell[cells])] for cells in (first, second)]
+        found = {}
+        for left_out in (testable[fold::_FOLDS].tolist() for fold in range(min(_FOLDS, len(testable)))):
+            rest = [[side[one] for one in np.setdiff1d(range(len(side)), left_out)] for side in sides]
+            if min(sum(map(len, side)) for side in rest) < data.min_size:
+                continue
+            fitted = [np.concatenate(side) for side in rest]
+            line = fit_line(data, *(Cluster.of(data, cells[:: len(cells) // _FITTED_CELLS + 1]) for cells in fitted))
+            if line is None:
+                continue
+            # Both sides are thinned alike, to keep their densities.
+            strides = [min(len(side[one]) for side in sides) // _TESTED_CELLS + 1 for one in left_out]
+            placed = []
+            for side in sides:
+                chosen = [side[one][::stride] for one, stride in zip(left_out, strides, strict=True)]
+                position = project(data.points, np.concatenate(chosen), line.origin, line.direction)
+                placed.append([position[start:stop] for start, stop in pairwise([0, *accumulate(map(len, chosen))])])
+            for one, low, high in zip(left_out, *placed, strict=True):
+                found[one] = HeldOut(low, high, valley_z(low, high, line.blur))
+        return found
+
+    def _counts(self, cells: np.ndarray) -> np.ndarray:
+        return np.bincount(self.of_cell[cells] + 1, minlength=len(self.sizes) + 1)[1:]
 
 
 def valley_z(first: np.ndarray, second: np.ndarray, blur: float) -> float:
@@ -79,7 +97,7 @@ def valley_z(first: np.ndarray, second: np.ndarray, blur: float) -> float:
 
 @kernel
 def _valley_z(first: np.ndarray, second: np.ndarray, blur: float) -> float:
-    low, high = first[len(first) // 2], second[len(second) // 2]
+    low, high = first[len(first) // 2], second[(len(second) - 1) // 2]  # the same whichever side is first
     if not high - low > 3 * blur:  # within the step of a single feature
         return 0.0
     counts = np.zeros(3)

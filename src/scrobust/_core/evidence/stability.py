@@ -1,4 +1,4 @@
-"""How likely each cluster is to be a whole type, and not a piece of one."""
+"""How likely each cluster is to come back whole in another clustering. It says nothing of purity."""
 
 import numpy as np
 from scipy.special import expit
@@ -22,7 +22,7 @@ def features(search: Search, found: Neighbourhood) -> np.ndarray:
     """For each cluster: how much of its type and of its community it holds, how far it lies, and how much it leaks."""
     clusters = list(found.clusters.values())
     held = []
-    for whole in search.type, search.test.community_of_cell:
+    for whole in search.type, search.rule.community_of_cell:
         sizes, counts = np.bincount(whole), (np.bincount(whole[one.cells]) for one in clusters)
         held.append(np.array([count.max() / sizes[count.argmax()] for count in counts]))
     centres = np.array([one.mean for one in clusters])

@@ -1,1 +1,1 @@
-"""The label rule: finding clusters and the evidence for their borders. See `docs/labels.md`."""
+"""The label rule: finding types, states and lineages. See `docs/labels.md`."""

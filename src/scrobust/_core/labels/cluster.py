@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from ..graph.graph import link_between
 from .cells import Cells
 
 _CHUNK = 8192
@@ -53,6 +54,16 @@ class Cluster:
         cells = np.concatenate([self.cells, other.cells])
         mean, at_floor = self.mean + share * step, self.at_floor + other.at_floor
         return Cluster(self.tag + other.tag, cells, mean, scatter, at_floor, self.volume + other.volume)
+
+
+def sides_of(data: Cells, first: np.ndarray, second: np.ndarray) -> tuple[Cluster, Cluster, float]:
+    """Two sets of cells as clusters, and the weight of the graph's edges between them."""
+    return Cluster.of(data, first), Cluster.of(data, second), link_between(data.graph, first, second)
+
+
+def enrichment(data: Cells, first: Cluster, second: Cluster, link: float) -> float:
+    """The link between two clusters, over what their sizes would give by chance. Above a resolution, they are one."""
+    return link * data.volume / (first.volume * second.volume)
 
 
 def tag_of(data: Cells, cells: np.ndarray) -> int:

@@ -25,13 +25,11 @@ NEIGHBOUR_LINK = 0.25
 #: sides; above the second, it mixes them and has nothing to add.
 THIN_LINK, MIXED_LINK = 0.09, 0.35
 
-# The boundary test
+# The borders between types
 
-#: The p-value at which a boundary shapes the tree: the default `alpha`.
-LEVEL = 0.05
-#: A valley's p-value is multiplied by the first for the places that were tried, where the graph parts the two sides.
-#: Elsewhere it is multiplied by the second, as many cuts were tried too.
-N_TESTS_BETWEEN, N_TESTS_INSIDE = 200, 2500
+#: The z-score from which a valley parts two clusters, where the graph parts them too. Elsewhere it takes the second,
+#: as many cuts were tried.
+Z_BETWEEN, Z_INSIDE = 3.48, 4.11
 #: The ridge, as a number of cells for each feature that are added with spherical spread.
 RIDGE = 3
 #: How far a cell is moved toward the mean of its neighbours.
@@ -60,15 +58,10 @@ DOUBLET_SHARE, DOUBLET_OFFSET = 1 / 3, 0.15
 
 # The audit
 
-#: Groups with no gap between them are kept if they are states at this resolution, and their squared distance is that
-#: share of the variance of all cells.
-KEPT_RESOLUTION, KEPT_DISTANCE = 0.8, 0.2
-#: States that many standard deviations apart are always kept, but unresolved if one has fewer than this many cells.
-FEW_CELLS, DISTINCT = 50, 4.3
 #: A part of a group counts if it is this share of the group, or most of its type.
 PART_SHARE = 0.2
 #: A group is spread if no type has this share of it.
 SPREAD_SHARE = 0.8
-#: A spread group is mixed if less than the first share of its edges stay inside it, or less than the second where
-#: scattered labels would keep nearly as many.
-MIXED_INSIDE = 0.5, 0.75
+#: A spread group is mixed if the share of its edges that stay inside it is less than this far above what scattered
+#: labels would keep. That bar is held between the two shares.
+ABOVE_CHANCE, MIXED_INSIDE = 0.1, (0.5, 0.75)

@@ -8,20 +8,14 @@ from ..trees import cut
 from ..trees.cut import Partition
 from ..trees.tree import Tree
 from .levels import LEVELS
-from .splits import Splits
+
+#: The least rank of the splits that each level makes.
+RANKS = {"coarse": 3, "default": 2, "fine": 1}
 
 
-def supported(tree: Tree, splits: Splits, alpha: float, min_size: int, *, is_audit: bool) -> np.ndarray:
-    """Mask of the merges that are opened at `alpha`. An audit also keeps groups apart for other reasons than a gap."""
-    made = (splits.pval <= alpha) & cut.splittable(tree, min_size)
-    if is_audit:
-        made |= splits.levels >= 2  # a valley that fails a stricter `alpha` is no evidence that two groups are one
-    return cut.with_ancestors(tree, np.flatnonzero(made))
-
-
-def run_masks(splits: Splits, default: np.ndarray) -> dict[str, np.ndarray]:
+def run_masks(rank: np.ndarray) -> dict[str, np.ndarray]:
     """The merges that the run opens at each level."""
-    return {"coarse": splits.levels >= 3, "default": default, "fine": splits.levels >= 1}
+    return {level: rank >= least for level, least in RANKS.items()}
 
 
 def nested_partitions(
@@ -52,13 +46,18 @@ def nested_partitions(
     return {level: partitions[level] for level in levels}
 
 
-def with_parts(partition: Partition, leaf_of_part: np.ndarray) -> Partition:
-    """In an audit, each cluster followed by the smaller parts of its split groups. They share the cluster's node."""
-    parent = np.r_[: len(partition.nodes), partition.of_leaf[leaf_of_part]]
-    order = np.argsort(parent, kind="stable")
-    number = np.argsort(order).astype(np.int32)
-    of_part = number[len(partition.nodes) :]
-    return Partition(partition.nodes[parent[order]], number[partition.of_leaf], partition.stray, of_part)
+def with_groups(partitions: Mapping[str, Partition], leaf_of_part: np.ndarray) -> dict[str, Partition]:
+    """The levels of an audit: its "groups" are the leaves, and its "fine" level cuts the split ones into parts."""
+    types, leaves = partitions["default"], np.arange(len(partitions["default"].of_leaf))
+    levels = {**partitions, "groups": Partition(leaves, leaves.astype(np.int32), types.stray)}
+    if "fine" in levels:  # each cluster is followed by its smaller parts, which share its node
+        parent = np.r_[: len(types.nodes), types.of_leaf[leaf_of_part]]
+        order = np.argsort(parent, kind="stable")
+        number = np.argsort(order).astype(np.int32)
+        levels["fine"] = Partition(
+            types.nodes[parent[order]], number[types.of_leaf], types.stray, number[len(types.nodes) :]
+        )
+    return levels
 
 
 def parents(finer: Partition, coarser: Partition) -> np.ndarray:

@@ -1,9 +1,10 @@
 """The line along which two clusters are compared."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dpotrf, dtrtri, ssyevx
 
 from ..jit import vector_kernel
 from . import constants
@@ -11,6 +12,7 @@ from .cells import Cells
 from .cluster import Cluster
 
 _RESOLUTION = 1e-6  # relative differences below this are float32 rounding
+_LEAST_SPREAD = 1e-3  # identical cells have none
 
 
 class Positions(NamedTuple):
@@ -20,6 +22,13 @@ class Positions(NamedTuple):
     second: np.ndarray
     #: How far along the line the steps of single features reach. A narrower gap shows nothing.
     blur: float
+
+    def spreads(self) -> tuple[float, float]:
+        return _spread(self.first, 0), _spread(self.second, 1)
+
+    def separation(self) -> float:
+        """The distance between the two sides, in standard deviations."""
+        return 1 / math.hypot(sum(self.spreads()) / 2, self.blur)
 
 
 class Line(NamedTuple):
@@ -37,6 +46,12 @@ def whitening(scatter: np.ndarray, ridge: float | np.ndarray) -> np.ndarray:
     scatter = scatter.copy()
     scatter.ravel()[:: len(scatter) + 1] += ridge
     return dtrtri(dpotrf(scatter.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
+
+
+def longest_axes(scatter: np.ndarray, n_axes: int) -> np.ndarray:
+    """The leading eigenvectors of a scatter matrix that is not all zeros, as columns."""
+    d = len(scatter)
+    return ssyevx((scatter / scatter.trace()).astype(np.float32), range="I", il=max(1, d + 1 - n_axes), iu=d)[1]
 
 
 def fit_line(data: Cells, first: Cluster, second: Cluster) -> Line | None:
@@ -70,15 +85,9 @@ def fit_line(data: Cells, first: Cluster, second: Cluster) -> Line | None:
     return Line(mean, direction, leverage, np.sqrt(noise @ direction**2))
 
 
-def positions(data: Cells, first: Cluster, second: Cluster, link: float) -> Positions | None:
-    """The cells on their discriminant as the test sees them. None if it separates nothing."""
-    line = fit_line(data, first, second)
-    return None if line is None else place(data, line, first, second, link, smoothed=not is_mixed(first, second, link))
-
-
-def is_mixed(first: Cluster, second: Cluster, link: float) -> bool:
-    """Whether the graph has nothing to add, as when all neighbours of a diffuse type lie in a tight one."""
-    return link > constants.MIXED_LINK * min(first.volume, second.volume)
+def can_smooth(first: Cluster, second: Cluster, link: float) -> bool:
+    """False where smoothing would pull one side into the other, as when a diffuse type lies around a tight one."""
+    return link <= constants.MIXED_LINK * min(first.volume, second.volume)
 
 
 def place(data: Cells, line: Line, first: Cluster, second: Cluster, link: float, *, smoothed: bool) -> Positions | None:
@@ -115,6 +124,11 @@ def _project(points: np.ndarray, cells: np.ndarray, origin: np.ndarray, directio
             total += (points[cell, j] - origin[j]) * direction[j]
         position[i] = total
     return position
+
+
+def _spread(position: np.ndarray, centre: float) -> float:
+    """The standard deviation of a Gaussian with the same mean deviation, which outliers move less."""
+    return max(math.sqrt(math.pi / 2) * float(np.abs(position - centre).sum()) / len(position), _LEAST_SPREAD)
 
 
 def _median(values: np.ndarray) -> float:

@@ -9,6 +9,8 @@ from scipy.spatial.distance import squareform
 
 from ..points import crossed, squared_distances
 from . import constants
+from .cells import Cells
+from .cluster import Cluster, enrichment
 from .neighbourhood import Neighbourhood
 from .search import Search
 
@@ -19,24 +21,33 @@ LEVELS = ("coarse", "default", "fine")
 
 def find_states(search: Search) -> np.ndarray:
     """The state of each cell: the pieces of its type, merged unless they are distinct."""
-    test = search.test
-    found = Neighbourhood(test, test.clusters(crossed(search.type, search.piece)), within=search.type)
-    found.merge(are_states)
-    found = Neighbourhood(test, test.clusters(found.reassigned()), within=search.type)
-    found.merge(are_states)
+    rule = search.rule
+
+    def are_parted(found: Neighbourhood, first: int, second: int) -> bool:
+        return are_states(rule.data, *found.sides(first, second), found.border(first, second).separation)
+
+    found = Neighbourhood(rule, rule.clusters(crossed(search.type, search.piece)), within=search.type)
+    found.merge(are_parted)
+    found = Neighbourhood(rule, rule.clusters(found.reassigned()), within=search.type)
+    found.merge(are_parted)
     return found.of_cell()
 
 
-def are_states(found: Neighbourhood, first: int, second: int, resolution: float | None = None) -> bool:
+def are_states(data: Cells, first: Cluster, second: Cluster, link: float, separation: float) -> bool:
     """Whether the graph keeps the two apart, and they lie surely further apart than the halves of one cloud."""
-    if found.enrichment(first, second) >= (resolution or constants.PIECE_RESOLUTION):
-        return False
-    error = 1 / math.sqrt(min(len(found.clusters[first]), len(found.clusters[second])))
-    return found.boundary(first, second).separation * (1 - error) >= constants.STATE_SEPARATION
+    is_loose = enrichment(data, first, second, link) < constants.PIECE_RESOLUTION
+    return is_loose and are_far_apart(first, second, separation)
 
 
-def find_lineages(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The lineage of each type, from their centres."""
+def are_far_apart(first: Cluster, second: Cluster, separation: float) -> bool:
+    error = 1 / math.sqrt(min(len(first), len(second)))
+    return separation * (1 - error) >= constants.STATE_SEPARATION
+
+
+def find_lineages(search: Search) -> np.ndarray:
+    """The lineage of each type."""
+    types = search.rule.clusters(search.type)
+    centres, sizes = np.array([one.mean for one in types]), np.array([len(one) for one in types])
     if len(centres) < 2:
         return np.zeros(len(centres), int)
     centres = centres - (shares := sizes / sizes.sum()) @ centres

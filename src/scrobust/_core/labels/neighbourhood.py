@@ -7,8 +7,8 @@ import numpy as np
 
 from ..graph.graph import of_groups
 from . import constants
-from .borders import Boundary, BoundaryTest
-from .cluster import Cluster, numbered
+from .borders import Border, BorderRule
+from .cluster import Cluster, enrichment, numbered
 
 Pair = tuple[int, int]
 
@@ -18,19 +18,19 @@ _STRAY_LINK = 0.01  # of a cluster's edges; testing every pair with a few stray 
 class Neighbourhood:
     """Clusters by number, and the weight of the graph's edges between them. A pair has its lower number first."""
 
-    def __init__(self, test: BoundaryTest, clusters: list[Cluster], within: np.ndarray | None = None) -> None:
+    def __init__(self, rule: BorderRule, clusters: list[Cluster], within: np.ndarray | None = None) -> None:
         """With `within`, a group for each cell, only clusters in the same group can be neighbours."""
-        self.test, self.clusters = test, dict(enumerate(clusters))
+        self.rule, self.clusters = rule, dict(enumerate(clusters))
         self._next = m = len(clusters)
         # Merges add at most `m` numbers. A number that is no cluster now is in group -1.
         self._group = np.array([0 if within is None else within[cluster.cells[0]] for cluster in clusters] + [-1] * m)
         self._centres = np.array([cluster.mean for cluster in clusters] * 2)
         self._norms = np.einsum("ij,ij->i", self._centres, self._centres)
-        self._community = [test.community(cluster) for cluster in clusters]
+        self._community = [rule.community(cluster) for cluster in clusters]
         self._volume = [float(cluster.volume) for cluster in clusters]
         self._pairs_of: dict[int, set[Pair]] = {}
         self.links: dict[int, dict[int, float]] = {node: {} for node in range(m)}
-        graph = of_groups(test.data.graph, numbered(clusters, len(test.data)))
+        graph = of_groups(rule.data.graph, numbered(clusters, len(rule.data)))
         kept = self._group[graph.sources()] == self._group[graph.other]
         edges = (part[kept].tolist() for part in (graph.sources(), graph.other, graph.weight))
         for node, other, weight in zip(*edges, strict=True):
@@ -38,14 +38,14 @@ class Neighbourhood:
 
     def of_cell(self) -> np.ndarray:
         """The cluster of each cell, numbered without gaps."""
-        return numbered(list(self.clusters.values()), len(self.test.data))
+        return numbered(list(self.clusters.values()), len(self.rule.data))
 
-    def boundary(self, first: int, second: int) -> Boundary:
-        return self.test.between(self.clusters[first], self.clusters[second], self.links[first].get(second, 0.0))
+    def border(self, first: int, second: int) -> Border:
+        return self.rule.between(*self.sides(first, second))
 
-    def enrichment(self, first: int, second: int) -> float:
-        """The link between the two, over what their sizes would give by chance. Above a resolution, they are one."""
-        return self.links[first].get(second, 0.0) * self.test.data.volume / (self._volume[first] * self._volume[second])
+    def sides(self, first: int, second: int) -> tuple[Cluster, Cluster, float]:
+        """The two clusters, and the link between them."""
+        return self.clusters[first], self.clusters[second], self.links[first].get(second, 0.0)
 
     def pairs(self) -> list[Pair]:
         return sorted({pair for node in self.clusters for pair in self.pairs_of(node)})
@@ -98,14 +98,16 @@ class Neighbourhood:
         before, place = self.of_cell(), {node: index for index, node in enumerate(self.clusters)}
         after, furthest = before.copy(), np.zeros(len(before), np.float32)
         for first, second in self.pairs():
-            boundary = self.boundary(first, second)
-            further = boundary.overshoot > furthest[boundary.crossing]
-            cells = boundary.crossing[further]
-            after[cells], furthest[cells] = place[first] + place[second] - before[cells], boundary.overshoot[further]
+            border = self.border(first, second)
+            further = border.overshoot > furthest[border.crossing]
+            cells = border.crossing[further]
+            after[cells], furthest[cells] = place[first] + place[second] - before[cells], border.overshoot[further]
         return after
 
     def _remoteness(self, first: int, second: int) -> tuple[bool, float]:
-        return self._community[first] != self._community[second], -self.enrichment(first, second)
+        return self._community[first] != self._community[second], -enrichment(
+            self.rule.data, *self.sides(first, second)
+        )
 
     def _join(self, first: int, second: int) -> int:
         node, self._next = self._next, self._next + 1
@@ -114,7 +116,7 @@ class Neighbourhood:
         self._group[node], self._group[[first, second]] = self._group[first], -1
         self._volume.append(float(cluster.volume))
         is_settled = self._community[first] == self._community[second]
-        self._community.append(self._community[first] if is_settled else self.test.community(cluster))
+        self._community.append(self._community[first] if is_settled else self.rule.community(cluster))
         links: dict[int, float] = {}
         for old in first, second:
             for other, link in self.links.pop(old).items():

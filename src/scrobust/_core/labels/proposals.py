@@ -1,14 +1,12 @@
-"""Ways to cut a cluster in two, for the boundaries that the neighbour graph does not see."""
+"""Ways to cut a cluster in two, for the borders that the neighbour graph does not see."""
 
 import numpy as np
-from scipy.linalg.lapack import ssyevx
 
-from ..graph.graph import link_between
 from ..jit import vector_kernel
 from . import constants
 from .cells import Cells
-from .cluster import Cluster
-from .discriminant import Positions, project, whitening
+from .cluster import Cluster, sides_of
+from .discriminant import Positions, longest_axes, project, whitening
 from .valley import find_valley
 
 _SAMPLE = 2000
@@ -23,15 +21,14 @@ def proposed_cuts(data: Cells, cluster: Cluster) -> list[tuple[Cluster, Cluster,
         return []
     centred = data.points.take(cluster.cells[:: len(cluster) // _SAMPLE + 1], axis=0)
     centred -= cluster.mean.astype(np.float32)
-    n, d = centred.shape
+    n = len(centred)
     scatter = cluster.scatter * (n / len(cluster))
     white = whitening(scatter, constants.RIDGE * scatter.trace() / n).astype(np.float32)
     whitened = centred @ white.T
     leverage = np.minimum(np.einsum("ij,ij->i", whitened, whitened) + np.float32(1 / n), np.float32(0.99))
-    axes = ssyevx((scatter / scatter.trace()).astype(np.float32), range="I", il=max(1, d + 1 - _AXES), iu=d)[1]
 
     cuts = []
-    for along in axes.T @ centred.T:
+    for along in longest_axes(scatter, _AXES).T @ centred.T:
         side = along > _best_threshold(np.sort(along), data.min_size)
         for _ in range(_STEPS):
             if not data.min_size <= np.count_nonzero(side) <= n - data.min_size:
@@ -48,7 +45,7 @@ def proposed_cuts(data: Cells, cluster: Cluster) -> list[tuple[Cluster, Cluster,
                 side = project(data.points, cluster.cells, cluster.mean, direction @ white) > middle
             sides = cluster.cells[~side], cluster.cells[side]
             if valley.dip >= _PROMISING_Z and min(map(len, sides)) >= data.min_size:
-                cuts.append((Cluster.of(data, sides[0]), Cluster.of(data, sides[1]), link_between(data.graph, *sides)))
+                cuts.append(sides_of(data, *sides))
     return cuts
 
 

@@ -1,4 +1,4 @@
-"""Which cells a run covers, and what its clusters are called."""
+"""Which cells a run covers, and their groups and samples."""
 
 import logging
 from collections.abc import Sequence
@@ -9,14 +9,10 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._arguments import listing
-from ..._core.analysis import Groups
-from ..._core.points import unit_rows, without_gaps
-from ..._core.trees.ward import ward
-from ..._store.label_tree import Context
+from ..._core.points import without_gaps
+from ..._core.ranked_trees import Groups
 from ..._store.lazy import obs_column
 from ..._store.matched import obs_columns
-from .matrix import Matrix
-from .means import label_means
 
 logger = logging.getLogger(__name__)
 
@@ -36,13 +32,14 @@ class Selection(NamedTuple):
     #: The rows that are read. An audit reads all its groups, also those that `groups` leaves out of the tree.
     rows: np.ndarray
     audited: Groups | None
+    unreported: list[str]
 
 
 def select(
     adata: AnnData, groupby: str | None, groups: Sequence[str] | None, restrict_to: tuple[str, Sequence[str]] | None
 ) -> Selection:
     params: dict[str, Any] = dict.fromkeys(["groupby", "groups", "restrict_key", "restrict_categories"])
-    inside, source, names = np.ones(adata.n_obs, bool), None, None
+    inside, source, names, unreported = np.ones(adata.n_obs, bool), None, None, list[str]()
     if restrict_to is not None:
         if isinstance(restrict_to, str) or len(restrict_to) != 2 or not isinstance(restrict_to[0], str):
             raise ValueError(f"`restrict_to` must be `(obs_key, [categories])`, not {restrict_to!r}.")
@@ -65,15 +62,14 @@ def select(
             if len(params["groups"]) < 2:
                 raise ValueError(f"`groups` must name two or more groups to compare, not {groups!r}.")
         inside &= values.codes >= 0
-        used = np.flatnonzero(np.bincount(values.codes[inside]))
         leaf = without_gaps(np.where(inside, values.codes.astype(int), -1))
-        read = np.flatnonzero(np.bincount(values.codes[rows]))
-        audited = Groups(without_gaps(values.codes[rows].astype(int)), read.searchsorted(used))
-        names = [str(name) for name in values.categories[used]]
+        names = [str(name) for name in values.categories[np.flatnonzero(np.bincount(values.codes[inside]))]]
+        of_row, unreported = with_unreported(leaf[rows], len(names), values[rows])
+        audited = Groups(of_row, len(names))
 
     if inside.sum() < _MIN_CELLS:
         raise ValueError(f"The run covers {inside.sum()} cell(s), and a tree needs {_MIN_CELLS}. Pass more cells.")
-    return Selection(leaf, names, source, params, rows, audited)
+    return Selection(leaf, names, source, params, rows, audited, unreported)
 
 
 def samples(adata: AnnData, sample_key: str | None, rows: np.ndarray) -> np.ndarray | None:
@@ -90,19 +86,12 @@ def samples(adata: AnnData, sample_key: str | None, rows: np.ndarray) -> np.ndar
     return sample
 
 
-def context(adata: AnnData, selection: Selection, matrix: Matrix, metric: str) -> Context | None:
-    """Ward's tree over the mean cell of each label left out, and of the run; None if there is none to build."""
-    if selection.source is None:
-        return None
-    values = pd.Categorical(obs_column(adata, selection.source))
-    codes = np.where(selection.leaf >= 0, len(values.categories), values.codes.astype(int))
-    used, sizes = np.unique(codes[codes >= 0], return_counts=True)
-    means = label_means(matrix, [pd.Categorical.from_codes(codes, range(len(values.categories) + 1))])[0][used]
-    with np.errstate(invalid="ignore"):
-        means = unit_rows(means) if metric == "correlation" else means
-    if len(used) == 1 or not np.isfinite(means).all():
-        return None
-    return Context([str(name) for name in values.categories[used[:-1]]], ward(means, sizes))
+def with_unreported(leaf: np.ndarray, n_leaves: int, groups: pd.Categorical) -> tuple[np.ndarray, list[str]]:
+    """`leaf`, with the `groups` of the rows that have none numbered on from the last leaf; and those groups' names."""
+    others = groups[leaf < 0].remove_unused_categories()
+    leaf = leaf.copy()
+    leaf[leaf < 0] = n_leaves + others.codes.astype(int)
+    return leaf, [str(name) for name in others.categories]
 
 
 def _categorical(adata: AnnData, argument: str, column: str) -> pd.Categorical:

@@ -19,7 +19,7 @@ class Samples(NamedTuple):
     """The donors or samples of a run."""
 
     names: list[str]
-    #: For each row of `obs`; -1 if it has no sample or is outside the run.
+    #: For each row of `obs`; -1 if it has no sample or was not read.
     of_row: np.ndarray
     #: Samples by sides.
     sizes: np.ndarray
@@ -41,7 +41,7 @@ class Sides(NamedTuple):
         adata, column = self.matched.adata, self.matched.result.params.get("sample_key")
         if column is None or column not in adata.obs:
             return None
-        rows, sample = np.flatnonzero(self.matched.leaf >= 0), np.full(adata.n_obs, -1)
+        rows, sample = self.matched.searched_rows(), np.full(adata.n_obs, -1)
         sample[rows] = samples(adata, column, rows)
         one_row = np.zeros(sample.max() + 2, int)
         one_row[sample] = np.arange(len(sample))
@@ -53,11 +53,11 @@ class Sides(NamedTuple):
 def find_sides(matched: MatchedResult, first: Name | Sequence[Name], second: Name | Sequence[Name] | None) -> Sides:
     """Without `second`, the other side is the neighbour that is least separated from `first`."""
     own = _as_names(first)
-    matched = _at_level_of(matched, own[0])
+    matched = matched.named(own[0])
     boundaries = boundary_table(matched)
     others = [_nearest(matched, boundaries, own)] if second is None else _as_names(second)
     inside = _cells(matched, own)
-    is_rest = others == [REST] and REST not in matched.listed().names
+    is_rest = others == [REST] and REST not in matched.names
     outside = (matched.leaf >= 0) & ~inside if is_rest else _cells(matched, others)
     if (inside & outside).any():
         raise ValueError(f"{listing(own)} and {listing(others)} share cells. Name two clusters that do not overlap.")
@@ -65,7 +65,7 @@ def find_sides(matched: MatchedResult, first: Name | Sequence[Name], second: Nam
         raise ValueError(f"There are no cells to compare {listing(own)} with. Name another cluster or `level`.")
 
     # After renaming, one name can stand for several clusters, and then no stored row is about its cells.
-    listed, pair = matched.listed().names, own + others
+    listed, pair = matched.names, own + others
     rows = boundaries[boundaries["first"].isin(pair) & boundaries["second"].isin(pair)]
     is_stored = len(pair) == 2 and len(rows) == 1 and all(listed.count(name) == 1 for name in pair)
     side = np.select([inside, outside], [0, 1], -1)
@@ -78,27 +78,19 @@ def _as_names(names: Name | Sequence[Name]) -> list[str]:
     return found
 
 
-def _at_level_of(matched: MatchedResult, name: str) -> MatchedResult:
-    for one in (matched, *matched.other_levels):
-        if name in one.listed().names:
-            return one
-    known = listing(dict.fromkeys(filter(None, matched.listed().names)))
-    raise KeyError(f"{name!r} is not a cluster of {matched.key!r}. Choose from {known}.")
-
-
 def _cells(matched: MatchedResult, names: list[str]) -> np.ndarray:
-    return np.any([_at_level_of(matched, name).mask(name) for name in names], axis=0) & (matched.leaf >= 0)
+    return np.any([matched.mask(name) for name in names], axis=0)
 
 
 def _nearest(matched: MatchedResult, boundaries: pd.DataFrame, own: list[str]) -> str:
     is_first, is_second = boundaries["first"].isin(own), boundaries["second"].isin(own)
     outward = boundaries.assign(other=boundaries["second"].where(is_first, boundaries["first"]))[is_first != is_second]
     candidates = outward.sort_values("separation", kind="stable")["other"].tolist()
-    if not candidates and matched.lists_groups:  # a mixed group has no boundaries
+    if not candidates and matched.level == "groups":  # a mixed group has no boundaries
         groups = cluster_table(matched)
         candidates = [name for name in groups["nearest"][groups.index.isin(own)] if name in groups.index.drop(own)]
     if candidates:
         return candidates[0]
-    if others := [name for name in dict.fromkeys(matched.listed().names) if name is not None and name not in own]:
+    if others := [name for name in dict.fromkeys(matched.names) if name is not None and name not in own]:
         raise ValueError(f"No neighbour of {listing(own)} is stored. Name one to compare it with: {listing(others)}.")
     raise ValueError(f"There is no cluster to compare {listing(own)} with at the level {matched.level!r}.")

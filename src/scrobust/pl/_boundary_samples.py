@@ -1,4 +1,4 @@
-"""The density of cells across a boundary: of all cells together, and of each sample."""
+"""The density of cells across a boundary, in each sample."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,11 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from scipy.ndimage import gaussian_filter1d
 
-from .._core.evidence.profile import HeldOut
-from .._core.labels.discriminant import Positions
-from .._core.labels.valley import BANDWIDTH, find_valley
+from .._core.evidence.samples import HeldOut
+from .._core.labels.valley import BANDWIDTH
 from .._input.clusters.sides import Samples
-from ._style import GREEN, GREY, INK, LABEL_SIZE, VERMILLION, literal
+from ._style import GREEN, GREY, LABEL_SIZE, VERMILLION, literal
 
 #: Positions are scaled so that the two sides' medians are at 0 and 1.
 LIMITS = (-1.0, 2.0)
@@ -20,9 +19,8 @@ _EDGES = np.linspace(*LIMITS, 301)
 _X = (_EDGES[:-1] + _EDGES[1:]) / 2
 #: More samples than this are drawn as thin bands without names.
 MAX_NAMED = 30
-_UNEVEN = 8  # one peak this many times as high as the other would hide it
+_MAX_UNTESTABLE = 4  # more share one row
 _MAX_NAME = 24
-_LEAST_DEPTH = 0.02
 HOLDS, FAILS, UNTESTABLE = "holds", "does not hold", "untestable"
 _STATUS_COLORS = {HOLDS: GREEN, FAILS: VERMILLION, UNTESTABLE: GREY}
 
@@ -40,40 +38,14 @@ def shortened(name: str) -> str:
     return literal(name if len(name) <= _MAX_NAME else f"{name[: _MAX_NAME // 2]}…{name[1 - _MAX_NAME // 2 :]}")
 
 
-def draw_pooled(ax: Axes, placed: Positions | None, colors: Sequence[str], *, is_gap: bool) -> None:
-    ax.set(yticks=[], ylabel="Cells")
-    if placed is None:
-        ax.text(0.5, 0.5, "No direction separates these cells", ha="center", color=INK, transform=ax.transAxes)
-        return
-    curves = [_density(side, np.hypot(BANDWIDTH, placed.blur)) for side in (placed.first, placed.second)]
-    total, peaks = curves[0] + curves[1], [curve.max() for curve in curves]
-    for curve, color in zip(curves, colors, strict=True):
-        ax.fill_between(_X, curve, color=color, alpha=0.6, linewidth=0)
-    ax.plot(_X, total, color=INK, linewidth=1.2)
-    if max(peaks) > _UNEVEN * min(peaks):
-        ax.set_yscale("function", functions=(lambda y: np.sqrt(np.maximum(y, 0)), np.square))
-        ax.set(yticks=[], ylabel="Cells (square root)")
-    ax.set_ylim(0, 1.08 * total.max())
-
-    valley = find_valley(placed)
-    if valley.density > 1 - _LEAST_DEPTH:
-        return
-    at = int(_X.searchsorted(valley.place))
-    summit = min(int(total[:at].argmax()), at + int(total[at:].argmax()), key=lambda index: total[index])
-    ax.plot(_X[[summit, at]], total[[summit, summit]], color=INK, linewidth=0.7, linestyle=":")
-    ax.plot(_X[[at, at]], total[[at, summit]], color=INK, linewidth=1, marker="_", gid="valley")
-    name = "valley" if is_gap else "dip"
-    ax.annotate(name, (_X[at], total[summit]), (0, 3), textcoords="offset points", ha="center", fontsize=LABEL_SIZE)
-
-
-def sample_rows(samples: Samples, tested: dict[int, HeldOut], holding: set[int]) -> list[Row]:
+def sample_rows(samples: Samples, tested: dict[int, HeldOut]) -> list[Row]:
     """The samples that hold, then those that do not, then the untestable ones."""
     rows = [
-        Row(samples.names[one], HOLDS if one in holding else FAILS, samples.sizes[one], tested[one])
-        for one in sorted(tested, key=lambda one: (one not in holding, one))
+        Row(samples.names[one], HOLDS if tested[one].holds else FAILS, samples.sizes[one], tested[one])
+        for one in sorted(tested, key=lambda one: (not tested[one].holds, one))
     ]
     others = [one for one in range(len(samples.names)) if one not in tested]
-    if len(samples.names) > MAX_NAMED and len(others) > 1:
+    if len(others) > (1 if len(samples.names) > MAX_NAMED else _MAX_UNTESTABLE):
         return [*rows, Row(f"{len(others):,} samples", UNTESTABLE, samples.sizes[others].sum(axis=0))]
     return rows + [Row(samples.names[one], UNTESTABLE, samples.sizes[one]) for one in others]
 

@@ -1,0 +1,134 @@
+"""The density of two clusters' cells in a plane, and the densest path from one to the other.
+
+A straight line through a ring, a bend or a fork has a dip where no cell is missing. So the plane has a second axis,
+along which a path can go around.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from ..jit import kernel
+from ..labels.cells import Cells
+from ..labels.cluster import Cluster
+from ..labels.discriminant import Positions, can_smooth, fit_line, longest_axes, place, project
+
+#: A path that keeps this share of the sparser side's density joins the two. The p-value is against that.
+JOINING_DENSITY = 0.6
+#: A side's density is the one that this share of its cells reach. Those cells are its core.
+_CORE_SHARE = 0.25
+#: The smoothing, as a share of the distance between the sides; across the line, at least that share of their spread.
+_BANDWIDTH, _BANDWIDTH_ACROSS = 1 / 8, 0.3
+_CANDIDATE_AXES = 3
+_MIDDLE = 0.2  # how far from halfway the cells lie that show where the path bends
+_POINTS = 49  # of the grid on each axis, half a bandwidth apart
+ALONG = np.linspace(-1, 2, _POINTS)
+_HALF_STEPS = np.arange(_POINTS) / 2
+_SQUARED_BANDWIDTHS = np.square(_HALF_STEPS[:, None] - _HALF_STEPS)
+_KERNEL = np.exp(-0.5 * _SQUARED_BANDWIDTHS)
+
+
+class DensityMap(NamedTuple):
+    """Lengths are in units of the distance between the sides, and densities in cells under one kernel."""
+
+    along: Positions
+    #: For each side, where its cells lie across the line.
+    across: tuple[np.ndarray, np.ndarray]
+    #: Whether the cells were moved toward their neighbours.
+    is_smoothed: bool
+    #: The grid's points across the line; those along it are `ALONG`.
+    grid: np.ndarray
+    #: Sides by points along by points across.
+    density: np.ndarray
+    #: The density at the edge of each side's core.
+    core: tuple[float, float]
+    #: The lowest density on the densest path from core to core.
+    saddle: float
+
+    @property
+    def depth(self) -> float:
+        """From 0, no dip on that path, to 1, an empty gap."""
+        return 1 - self.saddle / min(self.core) if self.saddle < min(self.core) else 0.0
+
+    @property
+    def pval(self) -> float:
+        """The chance of so low a saddle if a path joined the two."""
+        # A kernel's sum varies as half a Poisson count, whose square root has a variance of a quarter.
+        shortfall = math.sqrt(JOINING_DENSITY * min(self.core)) - math.sqrt(self.saddle)
+        return float(ndtr(-shortfall * math.sqrt(8 / (1 + JOINING_DENSITY))))
+
+
+def density_map(data: Cells, first: Cluster, second: Cluster, link: float) -> DensityMap | None:
+    """None if no direction separates the two. `link` is the weight of the graph's edges between them."""
+    line, smoothed = fit_line(data, first, second), can_smooth(first, second, link)
+    if line is None or (along := place(data, line, first, second, link, smoothed=smoothed)) is None:
+        return None
+    across = _across(data.smoothed if smoothed else data.points, first, second, line.direction, along)
+    spread = math.sqrt(math.pi / 2) * max(float(np.abs(side).mean()) for side in across)
+    grid = max(_BANDWIDTH, _BANDWIDTH_ACROSS * spread) * (_HALF_STEPS - _HALF_STEPS.mean())
+    counts = np.array([_histogram(x, y, ALONG, grid) for x, y in zip(along[:2], across, strict=True)])
+    widened = _KERNEL if along.blur == 0 else np.exp(-0.5 * _SQUARED_BANDWIDTHS / (1 + (along.blur / _BANDWIDTH) ** 2))
+    density = widened @ counts @ _KERNEL
+    core = _core_density(density[0], counts[0]), _core_density(density[1], counts[1])
+    saddle = _saddle(density.sum(axis=0), density[0] >= core[0], density[1] >= core[1])
+    return DensityMap(along, across, smoothed, grid, density, core, saddle)
+
+
+def _across(
+    points: np.ndarray, first: Cluster, second: Cluster, direction: np.ndarray, along: Positions
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each side's offsets from the line between the centres, in the direction where the middle cells lie furthest."""
+    step = second.mean - first.mean
+    off_line = np.eye(len(step)) - np.outer(step, direction) / (step @ direction)
+    scatter = off_line @ (first.scatter / len(first) + second.scatter / len(second)) @ off_line.T
+    if not scatter.trace() > 0:
+        return np.zeros_like(along.first), np.zeros_like(along.second)
+    axes = longest_axes(scatter, _CANDIDATE_AXES).T @ off_line / np.linalg.norm(step)
+    offsets = [np.array([project(points, side.cells, first.mean, axis) for axis in axes]) for side in (first, second)]
+    middle = np.hstack([side[:, np.abs(x - 0.5) < _MIDDLE] for side, x in zip(offsets, along[:2], strict=True)])
+    bend = np.linalg.eigh(middle @ middle.T)[1][:, -1]  # the longest axis if the middle is empty
+    return bend @ offsets[0], bend @ offsets[1]
+
+
+def _core_density(density: np.ndarray, counts: np.ndarray) -> float:
+    has_cells = counts > 0
+    order = np.argsort(-density[has_cells])
+    reached = counts[has_cells][order].cumsum()
+    return float(density[has_cells][order[reached.searchsorted(_CORE_SHARE * reached[-1])]]) if len(order) else 0.0
+
+
+@kernel
+def _histogram(x: np.ndarray, y: np.ndarray, x_grid: np.ndarray, y_grid: np.ndarray) -> np.ndarray:
+    """Share each cell between the four nearest grid points, so that nothing jumps when a cell moves a little."""
+    counts = np.zeros((len(x_grid), len(y_grid)))
+    for cell in range(len(x)):
+        row, column = (x[cell] - x_grid[0]) / (x_grid[1] - x_grid[0]), (y[cell] - y_grid[0]) / (y_grid[1] - y_grid[0])
+        if 0 <= row < len(x_grid) - 1 and 0 <= column < len(y_grid) - 1:
+            for i in range(int(row), int(row) + 2):
+                for j in range(int(column), int(column) + 2):
+                    counts[i, j] += (1 - abs(row - i)) * (1 - abs(column - j))
+    return counts
+
+
+@kernel
+def _saddle(density: np.ndarray, start: np.ndarray, end: np.ndarray) -> float:
+    """The highest density that some path of touching grid points keeps, all the way from one mask to the other."""
+    n = len(density)
+    kept = np.zeros((n + 2, n + 2))  # by the best path so far to each point, inside a frame of zeros
+    saddle, changed = 0.0, True
+    while changed:
+        changed = False
+        for visit in range(2 * n * n):  # forward through the grid, then back
+            i, j = divmod(min(visit, 2 * n * n - 1 - visit), n)
+            if density[i, j] <= max(kept[i + 1, j + 1], saddle):
+                continue
+            best = density[i, j] if start[i, j] else 0.0
+            for row in range(i, i + 3):
+                for column in range(j, j + 3):
+                    best = max(best, min(kept[row, column], density[i, j]))
+            if best > max(kept[i + 1, j + 1], saddle):
+                kept[i + 1, j + 1], changed = best, True
+                saddle = best if end[i, j] else saddle
+    return saddle
