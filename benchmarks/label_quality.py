@@ -19,8 +19,9 @@ from labelled import RESOLUTIONS, Labelled, blind, by_data_set, codes, read, stu
 from sklearn.metrics import adjusted_rand_score as ari
 
 import scrobust as sr
+from scrobust._core import constants
 from scrobust._core.graph import communities
-from scrobust._core.labels import constants, search
+from scrobust._core.labels import search
 from scrobust._core.labels.cells import Cells, leading_components
 from scrobust._core.labels.neighbourhood import Neighbourhood
 from scrobust._core.settings import Settings

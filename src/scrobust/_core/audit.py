@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from . import constants
 from .covariates import cross_counts
 from .evidence.judge import Judge
 from .graph.graph import of_groups
-from .labels import constants
 from .labels.cluster import sides_of
 from .labels.neighbourhood import Neighbourhood
 from .labels.search import Search

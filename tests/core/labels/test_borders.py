@@ -3,7 +3,8 @@ import pytest
 from scipy.special import xlogy
 from scipy.stats import norm
 
-from scrobust._core.labels import constants, proposals, valley
+from scrobust._core import constants
+from scrobust._core.labels import proposals, valley
 from scrobust._core.labels.cells import Cells, leading_components
 from scrobust._core.labels.cluster import Cluster
 from scrobust._core.labels.discriminant import Positions, fit_line, place, project

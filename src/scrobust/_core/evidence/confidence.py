@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
+from .. import constants
 from ..graph.graph import share_inside, smooth
-from ..labels import constants
 from ..labels.cells import Cells
 from ..labels.cluster import Cluster, numbered
 from ..labels.discriminant import whitening
@@ -27,7 +27,7 @@ def confidence(data: Cells, clusters: list[Cluster], is_real: np.ndarray) -> tup
     """
     scatter = sum((cluster.scatter for cluster in clusters), np.zeros_like(clusters[0].scatter))
     centres, n = np.array([cluster.mean for cluster in clusters]), sum(map(len, clusters))
-    ridge = max(constants.RIDGE * scatter.trace() / n, _TINY * (scatter.trace() + n * data.variance)) or 1.0
+    ridge = max(constants.RIDGE * scatter.trace() / n, _TINY * (scatter.trace() + n * centres.var(axis=0).sum())) or 1.0
     white = whitening(scatter, ridge) * np.sqrt(n)
     centres, white = centres @ white.T, white.astype(np.float32)
 

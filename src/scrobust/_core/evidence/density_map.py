@@ -10,22 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from .. import constants
 from ..jit import kernel
 from ..labels.cells import Cells
 from ..labels.cluster import Cluster
 from ..labels.discriminant import Positions, can_smooth, fit_line, longest_axes, place, project
 
-#: A path that keeps this share of the sparser side's density joins the two. The p-value is against that.
-JOINING_DENSITY = 0.6
-#: A side's density is the one that this share of its cells reach. Those cells are its core.
-_CORE_SHARE = 0.25
-#: The smoothing, as a share of the distance between the sides; across the line, at least that share of their spread.
-_BANDWIDTH, _BANDWIDTH_ACROSS = 1 / 8, 0.3
-_CANDIDATE_AXES = 3
-_MIDDLE = 0.2  # how far from halfway the cells lie that show where the path bends
 _POINTS = 49  # of the grid on each axis, half a bandwidth apart
-ALONG = np.linspace(-1, 2, _POINTS)
 _HALF_STEPS = np.arange(_POINTS) / 2
+ALONG = 0.5 + constants.MAP_BANDWIDTH * (_HALF_STEPS - _HALF_STEPS.mean())
 _SQUARED_BANDWIDTHS = np.square(_HALF_STEPS[:, None] - _HALF_STEPS)
 _KERNEL = np.exp(-0.5 * _SQUARED_BANDWIDTHS)
 
@@ -56,8 +49,8 @@ class DensityMap(NamedTuple):
     def pval(self) -> float:
         """The chance of so low a saddle if a path joined the two."""
         # A kernel's sum varies as half a Poisson count, whose square root has a variance of a quarter.
-        shortfall = math.sqrt(JOINING_DENSITY * min(self.core)) - math.sqrt(self.saddle)
-        return float(ndtr(-shortfall * math.sqrt(8 / (1 + JOINING_DENSITY))))
+        shortfall = math.sqrt(constants.JOINING_DENSITY * min(self.core)) - math.sqrt(self.saddle)
+        return float(ndtr(-shortfall * math.sqrt(8 / (1 + constants.JOINING_DENSITY))))
 
 
 def density_map(data: Cells, first: Cluster, second: Cluster, link: float) -> DensityMap | None:
@@ -67,9 +60,13 @@ def density_map(data: Cells, first: Cluster, second: Cluster, link: float) -> De
         return None
     across = _across(data.smoothed if smoothed else data.points, first, second, line.direction, along)
     spread = math.sqrt(math.pi / 2) * max(float(np.abs(side).mean()) for side in across)
-    grid = max(_BANDWIDTH, _BANDWIDTH_ACROSS * spread) * (_HALF_STEPS - _HALF_STEPS.mean())
+    grid = max(constants.MAP_BANDWIDTH, constants.MAP_BANDWIDTH_ACROSS * spread) * (_HALF_STEPS - _HALF_STEPS.mean())
     counts = np.array([_histogram(x, y, ALONG, grid) for x, y in zip(along[:2], across, strict=True)])
-    widened = _KERNEL if along.blur == 0 else np.exp(-0.5 * _SQUARED_BANDWIDTHS / (1 + (along.blur / _BANDWIDTH) ** 2))
+    widened = (
+        _KERNEL
+        if along.blur == 0
+        else np.exp(-0.5 * _SQUARED_BANDWIDTHS / (1 + (along.blur / constants.MAP_BANDWIDTH) ** 2))
+    )
     density = widened @ counts @ _KERNEL
     core = _core_density(density[0], counts[0]), _core_density(density[1], counts[1])
     saddle = _saddle(density.sum(axis=0), density[0] >= core[0], density[1] >= core[1])
@@ -85,9 +82,11 @@ def _across(
     scatter = off_line @ (first.scatter / len(first) + second.scatter / len(second)) @ off_line.T
     if not scatter.trace() > 0:
         return np.zeros_like(along.first), np.zeros_like(along.second)
-    axes = longest_axes(scatter, _CANDIDATE_AXES).T @ off_line / np.linalg.norm(step)
+    axes = longest_axes(scatter, constants.BEND_AXES).T @ off_line / np.linalg.norm(step)
     offsets = [np.array([project(points, side.cells, first.mean, axis) for axis in axes]) for side in (first, second)]
-    middle = np.hstack([side[:, np.abs(x - 0.5) < _MIDDLE] for side, x in zip(offsets, along[:2], strict=True)])
+    middle = np.hstack(
+        [side[:, np.abs(x - 0.5) < constants.BEND_WINDOW] for side, x in zip(offsets, along[:2], strict=True)]
+    )
     bend = np.linalg.eigh(middle @ middle.T)[1][:, -1]  # the longest axis if the middle is empty
     return bend @ offsets[0], bend @ offsets[1]
 
@@ -96,7 +95,11 @@ def _core_density(density: np.ndarray, counts: np.ndarray) -> float:
     has_cells = counts > 0
     order = np.argsort(-density[has_cells])
     reached = counts[has_cells][order].cumsum()
-    return float(density[has_cells][order[reached.searchsorted(_CORE_SHARE * reached[-1])]]) if len(order) else 0.0
+    return (
+        float(density[has_cells][order[reached.searchsorted(constants.CORE_SHARE * reached[-1])]])
+        if len(order)
+        else 0.0
+    )
 
 
 @kernel

@@ -4,16 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import constants
 from ..labels.cluster import Cluster
-from ..labels.levels import are_far_apart, are_states
+from ..labels.levels import are_distinct
 from ..labels.search import Search
 from ..parallel import checkpoint
 from .density_map import DensityMap, density_map
 
 #: The weakest first.
 VERDICTS = ("none", "continuum", "unresolved", "gap")
-#: A valley this deep that chance could still explain is too thinly sampled to call.
-_UNRESOLVED_DEPTH = 0.75
 
 
 class Boundary(NamedTuple):
@@ -65,9 +64,9 @@ class Judge:
         pval, depth, separation = (found.pval, found.depth, found.along.separation()) if found else (1.0, 0.0, 0.0)
         if pval <= self.alpha:
             verdict = "gap"
-        elif depth >= _UNRESOLVED_DEPTH and are_far_apart(first, second, separation):
+        elif depth >= constants.UNRESOLVED_DEPTH and are_distinct(first, second, separation):
             verdict = "unresolved"
-        elif are_states(data, first, second, link, separation) or self.type_of(first) != self.type_of(second):
+        elif are_distinct(first, second, separation) or self.type_of(first) != self.type_of(second):
             verdict = "continuum"
         else:
             verdict = "none"

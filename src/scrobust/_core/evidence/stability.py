@@ -27,7 +27,8 @@ def features(search: Search, found: Neighbourhood) -> np.ndarray:
         held.append(np.array([count.max() / sizes[count.argmax()] for count in counts]))
     centres = np.array([one.mean for one in clusters])
     nearest = nearest_other(centres)
-    distance = np.where(nearest < 0, 1, np.square(centres - centres[nearest]).sum(axis=1) / (search.data.variance or 1))
+    variance = np.array([search.data.island_of(one.cells).variance or 1 for one in clusters])
+    distance = np.where(nearest < 0, 1, np.square(centres - centres[nearest]).sum(axis=1) / variance)
     leak = np.array([sum(found.links[node].values()) / one.volume for node, one in found.clusters.items()])
     held[1] = np.maximum(held[1], 1 - leak / _SEALED)  # large data's communities gather small, all but unlinked types
     return np.column_stack([*held, np.log(distance.clip(*_DISTANCE_RANGE)), np.log(leak + _LEAST_LEAK)])

@@ -4,13 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .. import constants
 from ..jit import kernel
 from ..points import without_gaps
 from .graph import Graph, of_groups
-
-_MAX_PASSES = 20
-_RUNS = 10
-_GRAIN_RESOLUTION = 20  # far above any resolution that is asked for, so that grains lie inside its communities
 
 
 def agreed_communities(graph: Graph, resolutions: Sequence[float], rng: np.random.Generator) -> list[np.ndarray]:
@@ -19,9 +16,9 @@ def agreed_communities(graph: Graph, resolutions: Sequence[float], rng: np.rando
     One run ends in one of many near-equal optima. The runs share their first, costly steps, which gather the nodes
     into small grains, and differ in how they put those together.
     """
-    first = settle(graph, np.arange(len(graph.volume)), _GRAIN_RESOLUTION)
+    first = settle(graph, np.arange(len(graph.volume)), constants.GRAIN_RESOLUTION)
     coarser = of_groups(graph, first)
-    second = louvain(coarser, _GRAIN_RESOLUTION, rng)
+    second = louvain(coarser, constants.GRAIN_RESOLUTION, rng)
     grains = of_groups(coarser, second)
     return [settle(graph, consensus(grains, resolution, rng)[second][first], resolution) for resolution in resolutions]
 
@@ -46,7 +43,7 @@ def louvain(graph: Graph, resolution: float, rng: np.random.Generator) -> np.nda
 
 def consensus(graph: Graph, resolution: float, rng: np.random.Generator) -> np.ndarray:
     """Communities whose cells come out together in half of all runs, on average."""
-    runs = np.array([louvain(graph, resolution, rng) for _ in range(_RUNS)])
+    runs = np.array([louvain(graph, resolution, rng) for _ in range(constants.COMMUNITY_RUNS)])
     core = np.zeros(runs.shape[1], int)  # nodes that no run parts
     for run in runs:
         core = np.unique(core * len(core) + run, return_inverse=True)[1]
@@ -62,7 +59,7 @@ def _move(graph: Graph, community: np.ndarray, penalty: float, order: np.ndarray
     pulling, is_due = np.empty(n + 1, np.int32), np.ones(n, np.bool_)
     for node in range(n):
         volume[community[node]] += graph.volume[node]
-    for _ in range(_MAX_PASSES):
+    for _ in range(constants.COMMUNITY_PASSES):
         moved = False
         for node in order:
             if not is_due[node]:

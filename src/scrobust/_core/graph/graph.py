@@ -1,5 +1,6 @@
 """A weighted, undirected graph as flat arrays."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,19 @@ class Graph(NamedTuple):
 def from_neighbours(index: np.ndarray) -> Graph:
     """Link each cell to its neighbours, the nearer the more strongly. Ranks mean the same at every density."""
     return Graph(*_link(index, 1 / np.arange(2, index.shape[1] + 2, dtype=np.float32)))
+
+
+def side_by_side(graphs: Sequence[Graph]) -> Graph:
+    """One graph of several that no edge joins."""
+    first_node, first_edge = (
+        np.cumsum([0, *sizes]).tolist()
+        for sizes in zip(*((len(one.volume), len(one.other)) for one in graphs), strict=True)
+    )
+    start = np.concatenate([[0], *(one.start[1:] + edge for one, edge in zip(graphs, first_edge, strict=False))])
+    other = np.concatenate([one.other + node for one, node in zip(graphs, first_node, strict=False)])
+    return Graph(
+        start, other, np.concatenate([one.weight for one in graphs]), np.concatenate([one.volume for one in graphs])
+    )
 
 
 def of_groups(graph: Graph, group: np.ndarray) -> Graph:

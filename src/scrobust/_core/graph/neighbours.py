@@ -5,16 +5,11 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from .. import constants
 from ..jit import vector_kernel
 from ..parallel import run_tasks
 from ..points import group_means
 
-#: Cells in a block, at most.
-BLOCK_SIZE = 256
-#: Blocks that each cell searches. With no more blocks than this, the search is exact.
-SEARCHED_BLOCKS = 14
-_SHORTLISTED_BLOCKS = 64  # for each block, from which its cells choose theirs
-_BLOCKS_PER_REGION, _NEAR_REGIONS = 32, 96  # shortlists come from near regions, so that their cost stays linear
 _CELLS_PER_TASK = 4096
 _RUN = 16  # distances screened together before any is looked at alone
 
@@ -27,7 +22,7 @@ def nearest_neighbours(points: np.ndarray, sizes: np.ndarray, k: int, n_jobs: in
     """
     n, edges = len(points), np.r_[0, sizes.cumsum()]
     centres = group_means(points, np.repeat(np.arange(len(sizes)), sizes), len(sizes)).astype(float)
-    region = np.arange(len(sizes)) // _BLOCKS_PER_REGION
+    region = np.arange(len(sizes)) // constants.BLOCKS_PER_REGION
     regions = group_means(centres, region, region[-1] + 1)
     n_tasks = max(2, n // _CELLS_PER_TASK)
     cuts = np.unique(edges.searchsorted(np.linspace(0, n, n_tasks + 1)))
@@ -59,9 +54,9 @@ def _near_blocks(centres: np.ndarray, regions: np.ndarray, first: int, last: int
     """The sorted blocks of the regions nearest to any of `first:last`. A region is a run of blocks."""
     distance = cdist(centres[first:last], regions, "sqeuclidean")
     closeness = (distance - distance.min(axis=1, keepdims=True)).min(axis=0)
-    closeness[first // _BLOCKS_PER_REGION : (last - 1) // _BLOCKS_PER_REGION + 1] = -np.inf
-    near = np.sort(np.argsort(closeness)[:_NEAR_REGIONS])
-    blocks = (near[:, None] * _BLOCKS_PER_REGION + np.arange(_BLOCKS_PER_REGION)).ravel()
+    closeness[first // constants.BLOCKS_PER_REGION : (last - 1) // constants.BLOCKS_PER_REGION + 1] = -np.inf
+    near = np.sort(np.argsort(closeness)[: constants.NEAR_REGIONS])
+    blocks = (near[:, None] * constants.BLOCKS_PER_REGION + np.arange(constants.BLOCKS_PER_REGION)).ravel()
     return np.union1d(blocks[blocks < len(centres)], np.arange(first, last))
 
 
@@ -69,7 +64,9 @@ def _blocks_to_search(
     points: np.ndarray, edges: np.ndarray, centres: np.ndarray, near: np.ndarray, first: int, last: int
 ) -> np.ndarray:
     """For each cell in blocks `first:last`, the other blocks among `near` with the nearest centres."""
-    n_listed, n_searched = (min(limit, len(near)) - 1 for limit in (_SHORTLISTED_BLOCKS, SEARCHED_BLOCKS))
+    n_listed, n_searched = (
+        min(limit, len(near)) - 1 for limit in (constants.SHORTLISTED_BLOCKS, constants.SEARCHED_BLOCKS)
+    )
     if n_searched == 0:
         return np.empty((edges[last] - edges[first], 0), np.int64)
     apart = np.einsum("ij,ij->i", centres[near], centres[near]) - 2 * centres[first:last] @ centres[near].T
@@ -98,7 +95,7 @@ def _scan_blocks(
     low = 0
     while low < len(blocks):
         high = low + 1
-        while high < len(blocks) and high - low < BLOCK_SIZE and blocks[high] == blocks[low]:
+        while high < len(blocks) and high - low < constants.BLOCK_SIZE and blocks[high] == blocks[low]:
             high += 1
         first, width = edges[blocks[low]], edges[blocks[low] + 1] - edges[blocks[low]]
         # Both sides are measured from a cell of the block, which keeps float32 precise far from the origin.

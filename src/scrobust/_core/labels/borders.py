@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import constants
 from ..parallel import checkpoint
 from ..points import members
-from . import constants
 from .cells import Cells
 from .cluster import Cluster, tag_of
 from .discriminant import can_smooth, fit_line, place
@@ -76,9 +76,9 @@ class BorderRule:
         if line is None or (placed := place(data, line, first, second, link, smoothed=smoothed)) is None:
             return Border()
         valley, spreads = find_valley(placed), placed.spreads()
+        is_thin = link < constants.THIN_LINK * min(first.volume, second.volume)
         is_empty = valley.density <= constants.EMPTY_DENSITY
         is_tail = not is_empty and _looks_like_tail((len(first), len(second)), spreads)
-        is_thin = link < constants.THIN_LINK * min(first.volume, second.volume)
         are_apart = self.community(first) != self.community(second)
         needed = constants.Z_BETWEEN if are_apart or is_thin else constants.Z_INSIDE
 
@@ -87,11 +87,13 @@ class BorderRule:
             z = max(z, valley.shoulder)
         if not are_apart and valley.density > self._density_limit(first, second):
             z = 0.0
-        if smoothed and z >= needed:
+        if z >= needed and not is_thin and _may_be_one_feature(first, second):
+            z = 0.0
+        if z >= needed and smoothed:
             # Smoothing deepens the chance dips of a gradient, and digs one at the foot of a tail.
             plain = place(data, line, first, second, link, smoothed=False)
-            dip, shoulder = (0.0, 0.0) if plain is None else find_valley(plain)[2:]
-            z = min(z, max(dip, min(shoulder, dip + constants.TAIL_ALLOWANCE) if is_tail else shoulder))
+            _, dip, shoulder = (0.0, 0.0, 0.0) if plain is None else find_valley(plain)
+            z = min(z, dip if is_tail else max(dip, shoulder))
 
         border = 1 / (1 + math.sqrt(spreads[1] / spreads[0]))  # nearer to the tighter side
         past = np.concatenate([placed.first - border, border - placed.second])
@@ -102,11 +104,23 @@ class BorderRule:
     def _density_limit(self, first: Cluster, second: Cluster) -> float:
         """The density that a valley may keep inside a community: more, the more of the data it parts."""
         step = second.mean - first.mean
-        weight = (len(first) + len(second)) / len(self.data) * (step @ step) / self.data.variance
+        weight = (len(first) + len(second)) / len(self.data) * (step @ step) / self.data.island_of(first.cells).variance
         return max(constants.EMPTY_DENSITY, constants.DENSITY_PER_WEIGHT * weight)
 
 
+def _may_be_one_feature(first: Cluster, second: Cluster) -> bool:
+    """Whether the two differ by no more than the cells of each do along their own broad axes.
+
+    A PCA hides the step between a gene's zeros and its counts from `Steps`. Such a step is one direction among many
+    that are as wide, whereas types differ in many genes at once.
+    """
+    step, scatter = second.mean - first.mean, (first.scatter + second.scatter) / (len(first) + len(second))
+    # Few cells make some axes broad by chance.
+    squares = np.vdot(scatter, scatter) - scatter.trace() ** 2 / (len(first) + len(second))
+    return step @ step * scatter.trace() < constants.STEP_DISTANCE**2 * squares
+
+
 def _looks_like_tail(sizes: tuple[int, int], spreads: tuple[float, float]) -> bool:
-    """Whether one side is low and drawn out, as cycling cells are beside their type."""
-    (low, spread), (high, _) = sorted((size / spread, spread) for size, spread in zip(sizes, spreads, strict=True))
-    return spread > constants.TAIL_SPREAD and low < constants.TAIL_HEIGHT * high
+    """Whether one side is low and starts right at the other, as cycling cells do. A diffuse type lies further off."""
+    (low, _), (high, spread) = sorted((size / spread, spread) for size, spread in zip(sizes, spreads, strict=True))
+    return spread > constants.TAIL_NEARNESS and low < constants.TAIL_HEIGHT * high

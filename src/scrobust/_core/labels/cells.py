@@ -1,24 +1,29 @@
 """The cells as the label rule sees them: each counted once, linked to its neighbours, and smoothed."""
 
+from bisect import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from .. import constants
 from ..graph import graph
-from ..graph.neighbours import BLOCK_SIZE, nearest_neighbours
+from ..graph.neighbours import nearest_neighbours
 from ..settings import Settings
 from ..trees.blocks import compact_blocks
-from . import constants
 from .steps import Steps
 
-_SAMPLE = 2000  # cells that a summary of the whole data is taken from
-_NOISE_SAMPLE, _CELLS_PER_FEATURE = 20_000, 20
-_ROUNDING = 1e-3  # of the data's radius
-_TOLERATED_COPIES = 0.1  # above this share, the neighbours are searched again without them
+
+class Island(NamedTuple):
+    """A run of cells that lie far from all others, and so have a scale of their own."""
+
+    start: int
+    variance: float
+    #: None if the values are continuous.
+    steps: Steps | None
 
 
 @dataclass(frozen=True)
@@ -30,9 +35,7 @@ class Cells:
     points: np.ndarray
     graph: graph.Graph
     smoothed: np.ndarray
-    variance: float
-    #: None if the values are continuous.
-    steps: Steps | None
+    islands: list[Island]
     min_size: int
     #: A random number for each cell. Their sum tells one set of cells from another.
     tags: np.ndarray
@@ -42,14 +45,14 @@ class Cells:
 
     @classmethod
     def of(cls, points: np.ndarray, settings: Settings) -> Self:
-        """`points` come from `leading_components`."""
+        """For one island. `points` come from `leading_components`."""
         rows, kept, index, squared = _with_neighbours(points, settings)
         stand_in = _stand_ins(kept, index, squared, settings.min_size)
         del squared
         counted = stand_in == np.arange(len(kept))
         of_row = np.empty(len(kept), np.int32)
         of_row[rows] = renumbered = np.r_[counted.cumsum(dtype=np.int32) - 1, np.int32(-1)][stand_in]
-        if counted.mean() < 1 - _TOLERATED_COPIES:
+        if counted.mean() < 1 - constants.TOLERATED_COPIES:
             rows, kept, index, _ = _with_neighbours(kept[counted], settings)
             of_row = np.r_[np.argsort(rows), -1][of_row]
         elif not counted.all():
@@ -58,14 +61,24 @@ class Cells:
         links, sample = graph.from_neighbours(index), _sample(kept)
         del index
         smoothed = graph.smooth(links, kept, constants.SMOOTHING)
-        variance = sample.var(axis=0, dtype=float).sum()
-        tags = np.random.default_rng(0).integers(2**32, size=len(kept), dtype=np.uint32)
-        return cls(of_row, kept, links, smoothed, variance, Steps.of(sample), settings.min_size, tags)
+        island = Island(0, sample.var(axis=0, dtype=float).sum(), Steps.of(sample))
+        return cls(of_row, kept, links, smoothed, [island], settings.min_size, _tags(len(kept)))
 
-    @cached_property
-    def volume(self) -> float:
-        """The weight of all edges."""
-        return float(self.graph.volume.sum())
+    @classmethod
+    def joined(cls, parts: Sequence[Self], rows: Sequence[np.ndarray]) -> Self:
+        """The cells of several islands, which came from these rows of the input."""
+        starts = np.cumsum([0, *map(len, parts)]).tolist()
+        of_row = np.empty(sum(map(len, rows)), np.int32)
+        for part, own, start in zip(parts, rows, starts, strict=False):
+            of_row[own] = np.where(part.of_row < 0, -1, part.of_row + start)
+        islands = [part.islands[0]._replace(start=start) for part, start in zip(parts, starts, strict=False)]
+        points, smoothed = np.vstack([part.points for part in parts]), np.vstack([part.smoothed for part in parts])
+        links = graph.side_by_side([part.graph for part in parts])
+        return cls(of_row, points, links, smoothed, islands, parts[0].min_size, _tags(len(points)))
+
+    def island_of(self, cells: np.ndarray) -> Island:
+        """The island of these cells, or of some of them if they span several."""
+        return self.islands[bisect(self.islands, cells[len(cells) // 2], key=lambda island: island.start) - 1]
 
     def to_rows(self, group: np.ndarray) -> np.ndarray:
         """A group for each row of the input, from one for each cell; -1 for outliers."""
@@ -93,16 +106,23 @@ def leading_components(points: np.ndarray, seed: int) -> np.ndarray:
     return centred @ axes[: max(constants.MIN_COMPONENTS, np.count_nonzero(singular > noise))].T
 
 
+def _tags(n_cells: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**32, size=n_cells, dtype=np.uint32)
+
+
 def _sample(points: np.ndarray) -> np.ndarray:
-    return points[:: len(points) // _SAMPLE + 1]
+    return points[:: len(points) // constants.SUMMARY_CELLS + 1]
 
 
 def _with_neighbours(points: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The rows in order of blocks, their points, and in that order their neighbours and squared distances."""
     denoised = _denoised(points)
-    blocks = compact_blocks(denoised, BLOCK_SIZE, seed=settings.seed)
+    blocks = compact_blocks(denoised, constants.BLOCK_SIZE, seed=settings.seed)
     rows, sizes = np.concatenate(blocks), np.array([len(block) for block in blocks])
-    denoised, k = denoised.take(rows, axis=0), max(1, min(constants.NEIGHBOURS, len(rows) // 3))
+    denoised, k = (
+        denoised.take(rows, axis=0),
+        max(1, min(constants.NEIGHBOURS, int(constants.NEIGHBOUR_SHARE * len(rows)))),
+    )
     index, squared = nearest_neighbours(denoised, sizes, k, settings.n_jobs)
     del denoised
     return rows, points.take(rows, axis=0), index, squared
@@ -112,23 +132,29 @@ def _denoised(points: np.ndarray) -> np.ndarray:
     """The points with each principal axis shrunk by the part of its variance that is noise.
 
     Summed over dozens of weak components, noise would decide who is whose neighbour. It shows as a run of components
-    of near-equal variance; without one, or with too few cells to see it, the points stay as they are.
+    of near-equal variance, and is taken off as far as there is such a run, and enough cells to see it.
     """
-    if len(points) < _CELLS_PER_FEATURE * points.shape[1] or points.shape[1] == 1:
+    if len(points) < 3:
         return points
-    variance, axes = np.linalg.eigh(np.cov(points[:: len(points) // _NOISE_SAMPLE + 1].T))
-    if not variance[0] > constants.NOISE_FLATNESS * np.median(variance):
+    variance, axes = np.linalg.eigh(np.atleast_2d(np.cov(points[:: len(points) // constants.SPECTRUM_CELLS + 1].T)))
+    if not variance[-1] > 0:
         return points
-    return points @ (axes * np.sqrt(1 - constants.NOISE_SHARE * variance[0] / variance)).astype(np.float32)
+    # Each component counts by its spread, so that empty columns do not pass for the floor.
+    spread = np.sqrt(variance := variance.clip(variance[-1] * 1e-12))
+    rank = (spread.cumsum() - spread / 2) / spread.sum()
+    floor, median = np.interp([constants.NOISE_QUANTILE, 0.5], rank, variance)
+    share = constants.NOISE_SHARE * min(floor / median / constants.NOISE_FLATNESS, 1)
+    share *= min(len(points) / (constants.NOISE_CELLS * np.count_nonzero(variance > floor / 2)), 1)
+    return points @ (axes * np.sqrt(1 - share * np.minimum(floor / variance, 1))).astype(np.float32)
 
 
 def _stand_ins(points: np.ndarray, index: np.ndarray, squared: np.ndarray, min_size: int) -> np.ndarray:
     """For each cell, the first of its copies, which is mostly itself, and -1 for a far outlier."""
     n, sample = len(points), _sample(points)
-    squared_radius = np.quantile(np.square(sample - np.median(sample, axis=0)).sum(axis=1), 0.9)
+    squared_radius = np.quantile(np.square(sample - np.median(sample, axis=0)).sum(axis=1), constants.RADIUS_QUANTILE)
     reach = np.nan_to_num(squared[:, -1:], posinf=0)
     # With more copies than neighbours, nothing in the list is far, and the data's radius has to judge.
-    limit = np.where(reach <= _ROUNDING**2 * squared_radius, reach, constants.COPY_DISTANCE**2 * reach)
+    limit = np.where(reach <= constants.COPY_ROUNDING**2 * squared_radius, reach, constants.COPY_DISTANCE**2 * reach)
     stand_in = np.arange(n)
     if len(near := np.flatnonzero(squared[:, 0] <= limit[:, 0])):
         cell, rank = np.nonzero(squared[near] <= limit[near])
@@ -137,6 +163,6 @@ def _stand_ins(points: np.ndarray, index: np.ndarray, squared: np.ndarray, min_s
         _, original, copies = np.unique(kind, return_index=True, return_counts=True)
         population = np.clip(constants.POPULATION_SHARE * n, min_size + 1, constants.POPULATION_COPIES)
         stand_in = np.where(copies[kind] < population, original[kind], stand_in)
-    to_company = squared[:, np.clip(min_size - 2, 0, index.shape[1] - 1)]
-    is_outlier = (to_company > constants.OUTLIER_DISTANCE**2 * squared_radius) & (squared_radius > 0)
+    to_neighbours = squared[:, np.clip(min_size - 2, 0, index.shape[1] - 1)]
+    is_outlier = (to_neighbours > constants.OUTLIER_DISTANCE**2 * squared_radius) & (squared_radius > 0)
     return np.where(is_outlier[stand_in], -1, stand_in)

@@ -37,10 +37,11 @@ class Cluster:
     def of(cls, data: Cells, cells: np.ndarray) -> Self:
         d, origin = data.points.shape[1], data.points[cells[len(cells) // 2]]
         total, products, at_floor = np.zeros(d), np.zeros((d, d)), np.zeros(d, int)
+        steps = data.island_of(cells).steps
         for start in range(0, len(cells), _CHUNK):
             chunk = data.points.take(cells[start : start + _CHUNK], axis=0)
-            if data.steps is not None:
-                at_floor += (chunk == data.steps.floor.astype(np.float32)).sum(axis=0)
+            if steps is not None:
+                at_floor += (chunk == steps.floor.astype(np.float32)).sum(axis=0)
             chunk -= origin
             total += np.ones(len(chunk), np.float32) @ chunk
             products += chunk.T @ chunk
@@ -59,11 +60,6 @@ class Cluster:
 def sides_of(data: Cells, first: np.ndarray, second: np.ndarray) -> tuple[Cluster, Cluster, float]:
     """Two sets of cells as clusters, and the weight of the graph's edges between them."""
     return Cluster.of(data, first), Cluster.of(data, second), link_between(data.graph, first, second)
-
-
-def enrichment(data: Cells, first: Cluster, second: Cluster, link: float) -> float:
-    """The link between two clusters, over what their sizes would give by chance. Above a resolution, they are one."""
-    return link * data.volume / (first.volume * second.volume)
 
 
 def tag_of(data: Cells, cells: np.ndarray) -> int:

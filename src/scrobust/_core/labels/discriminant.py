@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri, ssyevx
 
+from .. import constants
 from ..jit import vector_kernel
-from . import constants
 from .cells import Cells
 from .cluster import Cluster
 
@@ -66,13 +66,12 @@ def fit_line(data: Cells, first: Cluster, second: Cluster) -> Line | None:
     scatter += step[:, None] * (step * a * b / n)
     ridge += _RESOLUTION * scatter.trace()
     white, noise = whitening(scatter, ridge), np.zeros(len(step))
-    if data.steps is not None:
+    if (steps := data.island_of(first.cells).steps) is not None:
         # A step is noise as far as the other features do not foretell it.
         unexplained = 1 / (np.einsum("ij,ij->j", white, white) * (scatter.diagonal() + ridge))
         noise = (
             unexplained
-            * (constants.STEP_NOISE * data.steps.sizes(n, mean, scatter.diagonal(), first.at_floor + second.at_floor))
-            ** 2
+            * (constants.STEP_NOISE * steps.sizes(n, mean, scatter.diagonal(), first.at_floor + second.at_floor)) ** 2
         )
         white = whitening(scatter, ridge + n * noise)
     inverse = white.T @ white
@@ -124,6 +123,17 @@ def _project(points: np.ndarray, cells: np.ndarray, origin: np.ndarray, directio
             total += (points[cell, j] - origin[j]) * direction[j]
         position[i] = total
     return position
+
+
+@vector_kernel
+def best_threshold(ordered: np.ndarray, min_size: int) -> float:
+    """Where to cut sorted, centred values so that the two sides' means explain most."""
+    n, total, best, threshold = len(ordered), 0.0, -1.0, 0.0
+    for below in range(1, n - min_size + 1):
+        total += ordered[below - 1]
+        if below >= min_size and total * total / (below * (n - below)) > best:
+            best, threshold = total * total / (below * (n - below)), ordered[below - 1]
+    return threshold
 
 
 def _spread(position: np.ndarray, centre: float) -> float:

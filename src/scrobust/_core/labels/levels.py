@@ -7,10 +7,9 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from ..points import crossed, squared_distances
-from . import constants
-from .cells import Cells
-from .cluster import Cluster, enrichment
+from .. import constants
+from ..points import crossed, members, squared_distances
+from .cluster import Cluster
 from .neighbourhood import Neighbourhood
 from .search import Search
 
@@ -24,7 +23,7 @@ def find_states(search: Search) -> np.ndarray:
     rule = search.rule
 
     def are_parted(found: Neighbourhood, first: int, second: int) -> bool:
-        return are_states(rule.data, *found.sides(first, second), found.border(first, second).separation)
+        return are_distinct(found.clusters[first], found.clusters[second], found.border(first, second).separation)
 
     found = Neighbourhood(rule, rule.clusters(crossed(search.type, search.piece)), within=search.type)
     found.merge(are_parted)
@@ -33,24 +32,27 @@ def find_states(search: Search) -> np.ndarray:
     return found.of_cell()
 
 
-def are_states(data: Cells, first: Cluster, second: Cluster, link: float, separation: float) -> bool:
-    """Whether the graph keeps the two apart, and they lie surely further apart than the halves of one cloud."""
-    is_loose = enrichment(data, first, second, link) < constants.PIECE_RESOLUTION
-    return is_loose and are_far_apart(first, second, separation)
-
-
-def are_far_apart(first: Cluster, second: Cluster, separation: float) -> bool:
+def are_distinct(first: Cluster, second: Cluster, separation: float) -> bool:
+    """Whether two clusters lie surely further apart than the halves of one cloud."""
     error = 1 / math.sqrt(min(len(first), len(second)))
     return separation * (1 - error) >= constants.STATE_SEPARATION
 
 
 def find_lineages(search: Search) -> np.ndarray:
-    """The lineage of each type."""
+    """The lineage of each type. Types of different islands never share one."""
     types = search.rule.clusters(search.type)
     centres, sizes = np.array([one.mean for one in types]), np.array([len(one) for one in types])
+    island = np.unique([search.data.island_of(one.cells).start for one in types], return_inverse=True)[1]
+    lineage = np.zeros(len(types), int)
+    for inside in members(island):
+        lineage[inside] = lineage.max() + _lineages(centres[inside], sizes[inside])
+    return lineage - 1
+
+
+def _lineages(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Numbered from 1."""
     if len(centres) < 2:
-        return np.zeros(len(centres), int)
+        return np.ones(1, int)
     centres = centres - (shares := sizes / sizes.sum()) @ centres
-    distances = squareform(squared_distances(centres), checks=False)
     limit = constants.LINEAGE_DISTANCE * shares @ np.square(centres).sum(axis=1)
-    return fcluster(linkage(distances, "average"), limit, "distance") - 1
+    return fcluster(linkage(squareform(squared_distances(centres), checks=False), "average"), limit, "distance")

@@ -5,14 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .. import constants
 from ..graph.graph import of_groups
-from . import constants
 from .borders import Border, BorderRule
-from .cluster import Cluster, enrichment, numbered
+from .cluster import Cluster, numbered
 
 Pair = tuple[int, int]
-
-_STRAY_LINK = 0.01  # of a cluster's edges; testing every pair with a few stray edges would grow faster than the data
 
 
 class Neighbourhood:
@@ -56,7 +54,7 @@ class Neighbourhood:
             return self._pairs_of[node]
         if links := self.links[node]:
             strongest = max(links.values())
-            least = min(strongest, max(constants.NEIGHBOUR_LINK * strongest, _STRAY_LINK * self._volume[node]))
+            least = min(strongest, max(constants.NEIGHBOUR_LINK * strongest, constants.STRAY_LINK * self._volume[node]))
             partners = [other for other, link in links.items() if link >= least]
             community, volume = self._community, self._volume
             at_home = [other for other in links if community[other] == community[node]]
@@ -105,9 +103,9 @@ class Neighbourhood:
         return after
 
     def _remoteness(self, first: int, second: int) -> tuple[bool, float]:
-        return self._community[first] != self._community[second], -enrichment(
-            self.rule.data, *self.sides(first, second)
-        )
+        """Pairs inside a community come first, and then those that are most strongly linked for their sizes."""
+        strength = self.links[first].get(second, 0.0) / (self._volume[first] * self._volume[second])
+        return self._community[first] != self._community[second], -strength
 
     def _join(self, first: int, second: int) -> int:
         node, self._next = self._next, self._next + 1

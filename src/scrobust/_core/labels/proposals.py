@@ -2,24 +2,19 @@
 
 import numpy as np
 
+from .. import constants
 from ..jit import vector_kernel
-from . import constants
 from .cells import Cells
 from .cluster import Cluster, sides_of
-from .discriminant import Positions, longest_axes, project, whitening
+from .discriminant import Positions, best_threshold, longest_axes, project, whitening
 from .valley import find_valley
-
-_SAMPLE = 2000
-_AXES = 3
-_STEPS = 4
-_PROMISING_Z = 2.0  # about half of what the full test asks
 
 
 def proposed_cuts(data: Cells, cluster: Cluster) -> list[tuple[Cluster, Cluster, float]]:
     """Cuts across the cluster's longest axes, each turned to its discriminant: two sides and the link between them."""
     if len(cluster) < 2 * data.min_size or not cluster.scatter.trace() > 0:
         return []
-    centred = data.points.take(cluster.cells[:: len(cluster) // _SAMPLE + 1], axis=0)
+    centred = data.points.take(cluster.cells[:: len(cluster) // constants.SUMMARY_CELLS + 1], axis=0)
     centred -= cluster.mean.astype(np.float32)
     n = len(centred)
     scatter = cluster.scatter * (n / len(cluster))
@@ -28,9 +23,9 @@ def proposed_cuts(data: Cells, cluster: Cluster) -> list[tuple[Cluster, Cluster,
     leverage = np.minimum(np.einsum("ij,ij->i", whitened, whitened) + np.float32(1 / n), np.float32(0.99))
 
     cuts = []
-    for along in longest_axes(scatter, _AXES).T @ centred.T:
-        side = along > _best_threshold(np.sort(along), data.min_size)
-        for _ in range(_STEPS):
+    for along in longest_axes(scatter, constants.PROPOSED_AXES).T @ centred.T:
+        side = along > best_threshold(np.sort(along), data.min_size)
+        for _ in range(constants.PROPOSAL_TURNS):
             if not data.min_size <= np.count_nonzero(side) <= n - data.min_size:
                 break
             direction, position = _refit(whitened, leverage, side)
@@ -44,20 +39,9 @@ def proposed_cuts(data: Cells, cluster: Cluster) -> list[tuple[Cluster, Cluster,
             if n < len(cluster):
                 side = project(data.points, cluster.cells, cluster.mean, direction @ white) > middle
             sides = cluster.cells[~side], cluster.cells[side]
-            if valley.dip >= _PROMISING_Z and min(map(len, sides)) >= data.min_size:
+            if valley.dip >= constants.PROMISING_Z and min(map(len, sides)) >= data.min_size:
                 cuts.append(sides_of(data, *sides))
     return cuts
-
-
-@vector_kernel
-def _best_threshold(ordered: np.ndarray, min_size: int) -> float:
-    """Where to cut sorted, centred values so that the two sides' means explain most."""
-    n, total, best, threshold = len(ordered), 0.0, -1.0, 0.0
-    for below in range(1, n - min_size + 1):
-        total += ordered[below - 1]
-        if below >= min_size and total * total / (below * (n - below)) > best:
-            best, threshold = total * total / (below * (n - below)), ordered[below - 1]
-    return threshold
 
 
 @vector_kernel

@@ -1,23 +1,21 @@
 """The search for types: from the pieces of the neighbour graph, merge, reassign and split until nothing changes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from .. import constants
 from ..graph.communities import agreed_communities
 from ..parallel import stream
 from ..points import crossed
 from ..settings import Settings
-from . import constants
 from .borders import BorderRule
 from .cells import Cells
 from .cluster import Cluster
-from .doublets import with_doublets_absorbed
+from .islands import find_islands
 from .neighbourhood import Neighbourhood
 from .proposals import proposed_cuts
-
-_MAX_ROUNDS = 3
-_SETTLED_SHARE = 0.01  # borders never stop moving by a few cells
 
 
 class Search(NamedTuple):
@@ -34,27 +32,43 @@ class Search(NamedTuple):
 
     @classmethod
     def of(cls, points: np.ndarray, settings: Settings) -> Self:
+        if len(rows := find_islands(points, settings.min_size)) == 1:
+            return cls._of_island(points, settings)
+        found = [cls._of_island(points[own], settings) for own in rows]
+        data = Cells.joined([one.data for one in found], rows)
+        community, piece, type_ = map(
+            _numbered_on, zip(*((one.rule.community_of_cell, *one[1:]) for one in found), strict=True)
+        )
+        return cls(BorderRule(data, community), piece, type_)
+
+    @classmethod
+    def _of_island(cls, points: np.ndarray, settings: Settings) -> Self:
         data = Cells.of(points, settings)
         resolutions = constants.COMMUNITY_RESOLUTION, constants.PIECE_RESOLUTION
         community, piece = agreed_communities(data.graph, resolutions, stream(settings.seed))
         rule = BorderRule(data, community)
-        types = with_doublets_absorbed(data, find_types(rule, crossed(piece, community)))
-        return cls(rule, piece, _merged(rule, rule.clusters(types)).of_cell())
+        return cls(rule, piece, find_types(rule, crossed(piece, community)))
 
 
-def find_types(rule: BorderRule, piece: np.ndarray) -> list[Cluster]:
-    """Clusters that a valley parts from each of their neighbours."""
+def _numbered_on(groups: Sequence[np.ndarray]) -> np.ndarray:
+    """Several numberings end to end, each starting where the last one stopped."""
+    starts = np.cumsum([0, *(group.max() + 1 for group in groups)]).tolist()
+    return np.concatenate([group + start for group, start in zip(groups, starts, strict=False)])
+
+
+def find_types(rule: BorderRule, piece: np.ndarray) -> np.ndarray:
+    """The type of each cell, such that a valley parts each type from all its neighbours."""
     found = _merged(rule, rule.clusters(piece))
     whole: set[Cluster] = set()
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(constants.SEARCH_ROUNDS):
         before, after = found.of_cell(), found.reassigned()
         moved = rule.clusters(after)
         rule.keep_only(moved)
         parts = _split(rule, moved, whole)
         found = _merged(rule, parts)
-        if len(found.clusters) == len(parts) == len(moved) and np.mean(before != after) < _SETTLED_SHARE:
+        if len(found.clusters) == len(parts) == len(moved) and np.mean(before != after) < constants.SETTLED_SHARE:
             break
-    return list(found.clusters.values())
+    return found.of_cell()
 
 
 def _merged(rule: BorderRule, clusters: list[Cluster]) -> Neighbourhood:

@@ -4,8 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-#: A feature has steps if this share of the cells tie with another, and a floor if this share is at its lowest value.
-_TIED, _AT_FLOOR = 0.5, 0.01
+from .. import constants
 
 
 class Steps(NamedTuple):
@@ -20,12 +19,12 @@ class Steps(NamedTuple):
     def of(cls, sample: np.ndarray) -> Self | None:
         """None if no feature has either."""
         ordered = np.sort(sample.T)
-        jumps, ties = np.diff(ordered), max(2, _AT_FLOOR * len(sample))
+        jumps, ties = np.diff(ordered), max(2, constants.STEP_FLOOR * len(sample))
         # Some scales, such as qPCR cycles, count downward.
         low, high = ((ordered == ordered[:, [end]]).sum(axis=1) for end in (0, -1))
         floor = np.where(np.maximum(low, high) > ties, np.where(low >= high, ordered[:, 0], ordered[:, -1]), np.nan)
         spacing = np.zeros(len(floor))
-        for feature in np.flatnonzero((jumps == 0).sum(axis=1) > _TIED * len(sample)):
+        for feature in np.flatnonzero((jumps == 0).sum(axis=1) > constants.STEP_TIES * len(sample)):
             if len(steps := jumps[feature][jumps[feature] > 0]):
                 spacing[feature] = np.median(steps)
         return cls(floor, spacing) if spacing.any() or not np.isnan(floor).all() else None

@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import constants
 from ..jit import kernel
-from . import constants
 from .discriminant import Positions
 
-#: Bins from one median to the other, and beyond each.
-STEPS, MARGIN = 16, 4
-#: Points of the density curve in a bin, and the curve's bandwidth.
-FINE, BANDWIDTH = 3, 0.08
+STEPS, MARGIN, BANDWIDTH = constants.VALLEY_BINS, constants.VALLEY_MARGIN, constants.VALLEY_BANDWIDTH
+FINE = 3  # points of the density curve in a bin
 _GRID = (np.arange(2 * STEPS * FINE) + 0.5) / (STEPS * FINE) - 0.5
 _SQUARED_STEPS = (_GRID[:, None] - _GRID) ** 2
 _KERNEL = np.exp(-0.5 * _SQUARED_STEPS / BANDWIDTH**2).astype(np.float32).astype(float)
@@ -21,7 +19,6 @@ _KERNEL = np.exp(-0.5 * _SQUARED_STEPS / BANDWIDTH**2).astype(np.float32).astype
 class Valley(NamedTuple):
     """The thinnest place between the two medians."""
 
-    place: float
     #: The density there, as a share of the lower of the peaks on either side: 0 is an empty gap, and 1 no dip at all.
     density: float
     #: The z-score for a stretch that holds fewer cells than each side does.
@@ -37,8 +34,8 @@ def find_valley(positions: Positions) -> Valley:
     if positions.blur > 0:
         spread = np.exp(-0.5 * _SQUARED_STEPS / positions.blur**2)
         counts = spread @ counts / spread[len(spread) // 2].sum()
-    lowest, density = _lowest(_KERNEL @ counts)
-    return Valley(_GRID[lowest], density, *_z_scores(counts, constants.SHOULDER_DENSITY))
+    density = _lowest(_KERNEL @ counts)
+    return Valley(density, *_z_scores(counts, constants.MAX_DENSITY))
 
 
 @kernel
@@ -53,17 +50,17 @@ def _count(position: np.ndarray, counts: np.ndarray) -> None:
 
 
 @kernel
-def _lowest(density: np.ndarray) -> tuple[int, float]:
+def _lowest(density: np.ndarray) -> float:
     n = len(density)
     peak_after = density.copy()
     for i in range(n - 2, -1, -1):
         peak_after[i] = max(density[i], peak_after[i + 1])
-    lowest, least, peak_before = n // 2, 1.0, 0.0
+    least, peak_before = 1.0, 0.0
     for i in range(3 * n // 4):
         peak_before = max(peak_before, density[i])
         if i >= n // 4 and density[i] < least * min(peak_before, peak_after[i]):
-            lowest, least = i, density[i] / min(peak_before, peak_after[i])
-    return lowest, least
+            least = density[i] / min(peak_before, peak_after[i])
+    return least
 
 
 @kernel
