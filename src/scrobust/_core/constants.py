@@ -43,16 +43,16 @@ GRAIN_RESOLUTION, PIECE_RESOLUTION, COMMUNITY_RESOLUTION = 20, 2.0, 0.35
 COMMUNITY_RUNS, COMMUNITY_PASSES = 10, 20
 #: Clusters are neighbours if their link has this share of either's strongest, and that share of its edges.
 NEIGHBOUR_LINK, STRAY_LINK = 0.25, 0.01
-#: The share of the smaller side's edges that lead to the other side: below the first, the graph parts the two sides;
-#: above the second, smoothing would mix them.
-THIN_LINK, MIXED_LINK = 0.15, 0.35
+#: The share of the smaller side's edges that lead to the other side. Below the first, the graph parts the two sides.
+#: Above the second, a single feature may be all that parts them. Above the third, smoothing would mix them.
+THIN_LINK, THICK_LINK, MIXED_LINK = 0.09, 0.15, 0.35
 
 # The line between two clusters
 
 #: The ridge, as a number of cells for each feature that are added with spherical spread.
 RIDGE = 3
-#: How far a cell is moved toward the mean of its neighbours.
-SMOOTHING = 0.5
+#: How far a cell is moved toward the mean of its neighbours: by the label rule, and for a verdict.
+SMOOTHING, VERDICT_SMOOTHING = 0.5, 0.75
 #: A feature has steps if this share of the cells tie with another, and a floor if that share is at its lowest value.
 STEP_TIES, STEP_FLOOR = 0.5, 0.01
 #: The standard deviation of a measurement, as a share of its step.
@@ -69,7 +69,7 @@ VALLEY_BINS, VALLEY_MARGIN, VALLEY_BANDWIDTH = 16, 4, 0.08
 Z_BETWEEN, Z_INSIDE = 3.2, 4.1
 #: A valley may keep this share of the density that it would have if there were none. Inside one community it may keep
 #: only that many times the weight of the split.
-MAX_DENSITY, DENSITY_PER_WEIGHT = 0.75, 3.5
+MAX_DENSITY, DENSITY_PER_WEIGHT = 0.9, 3.5
 #: A valley that keeps less than this share is all but empty, and counts whatever it parts.
 EMPTY_DENSITY = 0.1
 #: The sparser side may be a flat tail if its height is under this share of the other's, and the other's spread is over
@@ -91,7 +91,7 @@ LINEAGE_DISTANCE = 0.8
 # The verdicts
 
 #: A path that keeps this share of the sparser side's density joins two clusters. The p-value is against that.
-JOINING_DENSITY = 0.6
+JOINING_DENSITY = 0.5
 #: A side's density is the one that this share of its cells reach. Those cells are its core.
 CORE_SHARE = 0.25
 #: The map's bandwidth, as a share of the distance between the sides; across the line, at least that of their spread.

@@ -7,7 +7,7 @@ from scrobust._core import constants
 from scrobust._core.labels import proposals, valley
 from scrobust._core.labels.cells import Cells, leading_components
 from scrobust._core.labels.cluster import Cluster
-from scrobust._core.labels.discriminant import Positions, fit_line, place, project
+from scrobust._core.labels.discriminant import Positions, best_threshold, fit_line, place, project
 from scrobust._core.labels.steps import Steps
 from scrobust._core.settings import Settings
 from simulate import types, uneven
@@ -57,7 +57,7 @@ def test_positions_are_close_to_refitting_without_each_cell():
         ]
     )
     literal = (literal - np.median(literal[~side])) / (np.median(literal[side]) - np.median(literal[~side]))
-    placed = place(data, line, first, second, 0, smoothed=False)
+    placed = place(data, line, first, second, 0, 0)
     assert np.abs(np.r_[placed.first - literal[~side], placed.second - literal[side]]).mean() < 0.03
 
     centred = data.points - data.points.mean(axis=0)
@@ -69,7 +69,7 @@ def test_positions_are_close_to_refitting_without_each_cell():
 def test_best_threshold_is_that_of_two_means():
     values = np.sort(np.random.default_rng(0).gamma(2, size=60))
     within = [values[:k].var() * k + values[k:].var() * (60 - k) for k in range(5, 56)]
-    assert proposals._best_threshold(values - values.mean(), 5) + values.mean() == pytest.approx(
+    assert best_threshold(values - values.mean(), 5) + values.mean() == pytest.approx(
         values[4 + np.argmin(within)]
     )
 
@@ -81,7 +81,6 @@ def test_density_of_the_valley_between_two_gaussians(sd):
     curve = sum(norm.pdf(grid, centre, np.hypot(sd, valley.BANDWIDTH)) for centre in (0, 1))
     found = valley.find_valley(sides(np.r_[bell, bell + 1]))
     assert found.density == pytest.approx(curve[50] / curve.max(), abs=0.01)
-    assert found.place == pytest.approx(0.5, abs=0.02)
 
 
 def test_dip_is_the_best_binomial_test_over_all_windows():

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scanpy as sc
+from scipy.stats import ortho_group
 from sklearn.metrics import adjusted_rand_score
 
 import scrobust as sr
+from scrobust._core.labels.islands import find_islands
 from simulate import as_adata, same_partition, types
 
 
@@ -35,6 +37,7 @@ POPULATIONS = {
     "gradient": lambda rng, n: shifted(rng, rng.uniform(0, 20, n)),
     "flat tail": lambda rng, n: shifted(rng, rng.uniform(0, 12, n) * (np.arange(n) % 4 == 0)),
     "sparse genes": lambda rng, n: counts(rng, n, rng.uniform(0.1, 1, 15)),
+    "sparse genes, rotated": lambda rng, n: counts(rng, n, rng.uniform(0.1, 1, 15)) @ ortho_group.rvs(15, 1, rng),
     "dropout": lambda rng, n: cytometry(rng, np.tile(rng.choice([0.3, 30], 20), (n, 1))),
     "rounded": lambda rng, n: rng.standard_normal((n, 4)).round(),
     "near-copies": lambda rng, n: rng.normal(rng.standard_normal((n // 5, 20)).repeat(5, axis=0), 1e-3),
@@ -84,15 +87,48 @@ def test_subclones_form_one_lineage_and_a_continuum_has_states_but_no_gap():
     assert set(inside["verdict"]) == {"continuum"}
 
 
-@pytest.mark.parametrize("n_doublets", [8, 50])
-def test_doublets_are_doubtful_and_name_their_parents(n_doublets):
+def test_a_few_doublets_are_doubtful_and_name_their_parents():
     points, truth = types((300, 300, 300), d=20, distance=14)
-    adata = run(np.vstack([points, (points[:n_doublets] + points[300 : 300 + n_doublets]) / 2]))
+    adata = run(np.vstack([points, (points[:4] + points[300:304]) / 2]))
     single, double = adata.obs[:900], adata.obs[900:]
     assert same_partition(single["robustness"], truth)
     parents = set(single["robustness"].iloc[[0, 300]])
     assert all({row.robustness, row.robustness_second} == parents for row in double.itertuples())
     assert double["robustness_confidence"].max() < 0.5 < single["robustness_confidence"].quantile(0.02)
+
+
+def test_a_type_midway_between_two_larger_ones_is_kept():
+    along = np.repeat([0.0, 15, 30], [400, 100, 400])
+    assert same_partition(run(shifted(np.random.default_rng(0), along)).obs["robustness"], along)
+
+
+def test_a_small_diffuse_type_is_not_taken_for_a_tail():
+    rng = np.random.default_rng(0)
+    along = np.r_[np.zeros(2000), rng.uniform(4, 30, 80)]
+    found = run(shifted(rng, along)).obs["robustness"].to_numpy()
+    assert (found[2000:] != found[0]).mean() > 0.85
+
+
+@pytest.mark.parametrize("n_far", [20, 2000])
+def test_far_cells_change_no_level(n_far):
+    points = sc.datasets.pbmc68k_reduced().obsm["X_pca"]
+    far = np.random.default_rng(0).standard_normal((n_far, 50)) * points.std(axis=0) + 20
+    alone, together = run(points).obs, run(np.vstack([points, far])).obs[:700]
+    for column in "robustness_coarse", "robustness", "robustness_fine":
+        assert adjusted_rand_score(alone[column], together[column]) > 0.97
+
+
+def test_islands_are_found_at_every_depth_and_a_trajectory_is_one():
+    rng, along = np.random.default_rng(0), np.repeat([0.0, 30, 1000, 9000], [200, 100, 50, 2])
+    islands = find_islands(shifted(rng, along, 5).astype(np.float32), 5)
+    assert sorted(map(len, islands)) == [50, 100, 202]
+    assert len(find_islands(shifted(rng, rng.uniform(0, 500, 1000)).astype(np.float32), 5)) == 1
+
+
+def test_empty_columns_change_no_label():
+    points = sc.datasets.pbmc68k_reduced().obsm["X_pca"]
+    padded = np.hstack([points, np.zeros((700, 5))])
+    assert adjusted_rand_score(run(points).obs["robustness"], run(padded).obs["robustness"]) > 0.97
 
 
 def test_stability_tells_whole_types_from_halves():

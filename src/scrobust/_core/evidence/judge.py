@@ -61,7 +61,8 @@ class Judge:
         if min(len(first), len(second)) < data.min_size:
             return Boundary("unresolved")
         found = self.map_of(first, second, link)
-        pval, depth, separation = (found.pval, found.depth, found.along.separation()) if found else (1.0, 0.0, 0.0)
+        pval, depth = (1.0, 0.0) if found is None else (found.pval, found.depth)
+        separation = self.search.rule.between(first, second, link).separation  # as the states were made
         if pval <= self.alpha:
             verdict = "gap"
         elif depth >= constants.UNRESOLVED_DEPTH and are_distinct(first, second, separation):

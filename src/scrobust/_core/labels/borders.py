@@ -73,10 +73,11 @@ class BorderRule:
         if min(len(first), len(second)) < data.min_size:
             return Border()
         line, smoothed = fit_line(data, first, second), can_smooth(first, second, link)
-        if line is None or (placed := place(data, line, first, second, link, smoothed=smoothed)) is None:
+        if line is None or (placed := place(data, line, first, second, link, smoothed * constants.SMOOTHING)) is None:
             return Border()
         valley, spreads = find_valley(placed), placed.spreads()
         is_thin = link < constants.THIN_LINK * min(first.volume, second.volume)
+        is_thick = link > constants.THICK_LINK * min(first.volume, second.volume)
         is_empty = valley.density <= constants.EMPTY_DENSITY
         is_tail = not is_empty and _looks_like_tail((len(first), len(second)), spreads)
         are_apart = self.community(first) != self.community(second)
@@ -87,11 +88,11 @@ class BorderRule:
             z = max(z, valley.shoulder)
         if not are_apart and valley.density > self._density_limit(first, second):
             z = 0.0
-        if z >= needed and not is_thin and _may_be_one_feature(first, second):
+        if z >= needed and is_thick and _may_be_one_feature(first, second):
             z = 0.0
         if z >= needed and smoothed:
             # Smoothing deepens the chance dips of a gradient, and digs one at the foot of a tail.
-            plain = place(data, line, first, second, link, smoothed=False)
+            plain = place(data, line, first, second, link, 0)
             _, dip, shoulder = (0.0, 0.0, 0.0) if plain is None else find_valley(plain)
             z = min(z, dip if is_tail else max(dip, shoulder))
 

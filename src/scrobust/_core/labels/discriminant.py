@@ -89,13 +89,16 @@ def can_smooth(first: Cluster, second: Cluster, link: float) -> bool:
     return link <= constants.MIXED_LINK * min(first.volume, second.volume)
 
 
-def place(data: Cells, line: Line, first: Cluster, second: Cluster, link: float, *, smoothed: bool) -> Positions | None:
+def place(data: Cells, line: Line, first: Cluster, second: Cluster, link: float, smoothing: float) -> Positions | None:
     """The cells on `line`, less the pull that each had on it. `link` is the weight of the edges between the two."""
     pulls = -line.leverage[0] / len(first), line.leverage[1] / len(second)
     sides = []
     for side, cluster in enumerate((first, second)):
-        across = smoothed * constants.SMOOTHING * link / cluster.volume  # the other side's part in a smoothed cell
-        fitted = project(data.smoothed if smoothed else data.points, cluster.cells, line.origin, line.direction)
+        across = smoothing * link / cluster.volume  # the other side's part in a smoothed cell
+        fitted = project(data.smoothed if smoothing else data.points, cluster.cells, line.origin, line.direction)
+        if smoothing > constants.SMOOTHING:  # further along the way that the stored cells were moved
+            plain = project(data.points, cluster.cells, line.origin, line.direction)
+            fitted = plain + (fitted - plain) * (smoothing / constants.SMOOTHING)
         fitted -= (1 - across) * pulls[side] + across * pulls[1 - side]
         fitted /= 1 - line.leverage[side]
         sides.append(fitted)
