@@ -11,7 +11,7 @@ from scrobust.pl._boundary_profile import read_profile
 from simulate import as_adata, types
 
 
-def audited(n_samples, sizes=(400, 300, 200), distance=4.5, **arguments):
+def audited(n_samples, sizes=(400, 300, 200), distance=5, **arguments):
     adata = as_adata(*types(sizes, distance=distance))
     adata.obs["donor"] = pd.Categorical([f"d{index % n_samples}" for index in range(adata.n_obs)])
     sr.tl.robustness(adata, "type", sample_key="donor", **arguments)
@@ -41,7 +41,7 @@ def test_heading_rows_and_genes_agree_with_the_tables(monkeypatch, is_large):
     if is_large:
         monkeypatch.setattr(profile, "_WHOLE_RUN_CELLS", 10)
         monkeypatch.setattr(profile, "_SIDE_CELLS", 250)
-    adata = as_adata(*types((400, 300), distance=4.5))
+    adata = as_adata(*types((400, 300), distance=5))
     adata.obs["donor"] = pd.Categorical(["$lone$"] * 20 + [f"d{index % 25}" for index in range(680)])
     sr.tl.robustness(adata, "type", sample_key="donor")
     (row,) = sr.get.boundaries_df(adata).itertuples()

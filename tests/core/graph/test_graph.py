@@ -5,13 +5,14 @@ import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist, pdist
 
+from scrobust._core import constants
 from scrobust._core.graph import communities, graph, neighbours
 from scrobust._core.trees.blocks import compact_blocks
 from simulate import same_partition, types, uneven
 
 
 def search(points, k=8, n_jobs=1):
-    blocks = compact_blocks(points := points.astype(np.float32), neighbours.BLOCK_SIZE, seed=0)
+    blocks = compact_blocks(points := points.astype(np.float32), constants.BLOCK_SIZE, seed=0)
     points = points[np.concatenate(blocks)]
     return points, *neighbours.nearest_neighbours(points, np.array([len(block) for block in blocks]), k, n_jobs)
 

@@ -69,9 +69,7 @@ def test_positions_are_close_to_refitting_without_each_cell():
 def test_best_threshold_is_that_of_two_means():
     values = np.sort(np.random.default_rng(0).gamma(2, size=60))
     within = [values[:k].var() * k + values[k:].var() * (60 - k) for k in range(5, 56)]
-    assert best_threshold(values - values.mean(), 5) + values.mean() == pytest.approx(
-        values[4 + np.argmin(within)]
-    )
+    assert best_threshold(values - values.mean(), 5) + values.mean() == pytest.approx(values[4 + np.argmin(within)])
 
 
 @pytest.mark.parametrize("sd", [0.15, 0.25])

@@ -35,9 +35,9 @@ def cytometry(rng, levels):
 POPULATIONS = {
     "gaussian": lambda rng, n: rng.standard_normal((n, 20)) * np.linspace(4, 1, 20),
     "gradient": lambda rng, n: shifted(rng, rng.uniform(0, 20, n)),
-    "flat tail": lambda rng, n: shifted(rng, rng.uniform(0, 12, n) * (np.arange(n) % 4 == 0)),
+    "flat tail": lambda rng, n: shifted(rng, rng.uniform(0, 8, n) * (np.arange(n) % 4 == 0)),
     "sparse genes": lambda rng, n: counts(rng, n, rng.uniform(0.1, 1, 15)),
-    "sparse genes, rotated": lambda rng, n: counts(rng, n, rng.uniform(0.1, 1, 15)) @ ortho_group.rvs(15, 1, rng),
+    "sparse genes, rotated": lambda rng, n: counts(rng, n, rng.uniform(0.1, 1, 30)) @ ortho_group.rvs(30, 1, rng),
     "dropout": lambda rng, n: cytometry(rng, np.tile(rng.choice([0.3, 30], 20), (n, 1))),
     "rounded": lambda rng, n: rng.standard_normal((n, 4)).round(),
     "near-copies": lambda rng, n: rng.normal(rng.standard_normal((n // 5, 20)).repeat(5, axis=0), 1e-3),

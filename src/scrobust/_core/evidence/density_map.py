@@ -56,7 +56,10 @@ class DensityMap(NamedTuple):
 def density_map(data: Cells, first: Cluster, second: Cluster, link: float) -> DensityMap | None:
     """None if no direction separates the two. `link` is the weight of the graph's edges between them."""
     line, smoothed = fit_line(data, first, second), can_smooth(first, second, link)
-    if line is None or (along := place(data, line, first, second, link, smoothed * constants.VERDICT_SMOOTHING)) is None:
+    if (
+        line is None
+        or (along := place(data, line, first, second, link, smoothed * constants.VERDICT_SMOOTHING)) is None
+    ):
         return None
     across = _across(data.smoothed if smoothed else data.points, first, second, line.direction, along)
     spread = math.sqrt(math.pi / 2) * max(float(np.abs(side).mean()) for side in across)
