@@ -10,7 +10,8 @@ from scipy import sparse, stats
 
 import scrobust as sr
 from scrobust._core.markers import compare_genes
-from scrobust._input.expression import markers
+from scrobust._input.expression import sparse_rows
+from scrobust.get import _comparison
 from simulate import as_adata, types
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*zarr v[23]")
@@ -104,8 +105,8 @@ def test_every_container_gives_one_table_in_any_number_of_passes(cells, tmp_path
             if version("anndata") == "0.12.0":
                 pytest.skip("this anndata cannot read an empty array lazily")
         cells = ad.read_h5ad(path, backed="r") if opened == "backed" else ad.experimental.read_lazy(path)
-    monkeypatch.setattr(markers, "_VALUES_PER_PASS", 1500)
-    monkeypatch.setattr(markers, "_VALUES_PER_READ", 1000)
+    monkeypatch.setattr(_comparison, "_VALUES_PER_PASS", 1500)
+    monkeypatch.setattr(sparse_rows, "CHUNK_VALUES", 1000)
     assert_same(sr.get.markers_df(cells, "1"), expected)
 
 

@@ -134,7 +134,7 @@ def test_blocks_find_nearly_all_neighbours(monkeypatch):
 @pytest.mark.parametrize("convert", [csr_matrix, csc_matrix, lambda x: x.toarray()], ids=["csr", "csc", "dense"])
 @pytest.mark.parametrize("how", ["memory", "backed", "lazy"])
 def test_every_container_is_read_in_chunks(tissue, expected, tmp_path, monkeypatch, convert, how):
-    for name in ("_DENSE_VALUES", "_SPARSE_VALUES", "_VALUES_BY_COLUMN"):
+    for name in ("CHUNK_VALUES", "_VALUES_BY_COLUMN"):
         monkeypatch.setattr(sparse_rows, name, 70 * tissue.n_vars)
     tissue.X = convert(tissue.X)
     if how == "backed":

@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from .._arguments import listing
 from .._input.clusters.sides import REST, find_sides
-from .._input.expression.markers import choose_genes
+from .._input.expression.reader import choose_expression
 from .._store.matched import MatchedResult
 from .._store.tables import boundary_table
 from ..get._markers import marker_table, warn_unless_logged
@@ -48,7 +48,7 @@ class Expression(NamedTuple):
         """The top genes of each cluster and of its nearest neighbour; None without expression or a boundary."""
         matched = MatchedResult.of(adata, key)
         with_neighbour = set(boundary_table(matched)[["first", "second"]].to_numpy().ravel())
-        genes = choose_genes(adata, self.arguments["layer"], self.arguments["use_raw"])
+        genes = choose_expression(adata, self.arguments["layer"], self.arguments["use_raw"])
         if genes is None or not with_neighbour:
             return None
         names, tops = genes.names(self.gene_symbols), []

@@ -9,7 +9,8 @@ from anndata import AnnData
 import scrobust as sr
 
 from .._arguments import listing
-from .._input.clusters.matrix import looks_like_counts
+from .._input.expression.reader import choose_expression
+from .._input.expression.source import Source
 from .expression import Expression, matrices
 
 
@@ -21,17 +22,7 @@ class StemnessStep(NamedTuple):
 
     def check(self, adata: AnnData) -> None:
         """Refuse, before the clustering, what the test could not use."""
-        name, found = self._tested(adata).name or "", matrices(adata)
-        if name not in found:
-            raise KeyError(
-                f"`--stemness` needs expression, and the file has no {name!r}. "
-                f"Pass `--expression`; it has {listing(found)}."
-            )
-        if looks_like_counts(found[name].min(), found[name].max()):
-            raise ValueError(
-                f"`--stemness` needs log-normalised expression, and {name!r} looks like raw counts. "
-                f"Normalise it, or pass `--expression`; the file has {listing(found)}."
-            )
+        self._tested(adata)
 
     def score(self, adata: AnnData, neighbors_key: str | None) -> bool:
         """Score the cells; False if their values allow no score, as scaled ones, which the index can still use."""
@@ -52,8 +43,9 @@ class StemnessStep(NamedTuple):
         if (sizes > 1).sum() < 2:
             warnings.warn("There is one cluster, so there is no Stemness Index, which compares clusters.", stacklevel=1)
             return False
-        where, test_key = self._tested(adata).arguments, f"rank_genes_groups_{key}"
-        gene_symbols, testable = where.pop("gene_symbols"), "all" if (sizes > 1).all() else list(sizes.index[sizes > 1])
+        where, test_key = self._tested(adata)._asdict(), f"rank_genes_groups_{key}"
+        gene_symbols = self.expression.gene_symbols
+        testable = "all" if (sizes > 1).all() else list(sizes.index[sizes > 1])
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.PerformanceWarning)  # scanpy's own, with many clusters
             sc.tl.rank_genes_groups(adata, key, groups=testable, method="wilcoxon", key_added=test_key, **where)
@@ -61,6 +53,14 @@ class StemnessStep(NamedTuple):
         sr.tl.stemness_index(adata, key=test_key, organism=self.organism, gene_symbols=gene_symbols, rng=seed)
         return True
 
-    def _tested(self, adata: AnnData) -> Expression:
-        """By default `raw` if there is one, as in scanpy."""
-        return self.expression._replace(name=self.expression.name or ("X" if adata.raw is None else "raw"))
+    def _tested(self, adata: AnnData) -> Source:
+        """The matrix that markers are read from, which must not be counts."""
+        arguments, found = self.expression.arguments, listing(matrices(adata))
+        if (chosen := choose_expression(adata, arguments["layer"], arguments["use_raw"])) is None:
+            raise KeyError(f"`--stemness` needs expression, and found none. Pass `--expression`; the file has {found}.")
+        if chosen.unit == "counts":
+            raise ValueError(
+                f"`--stemness` needs log-normalised expression, and {chosen.source} looks like raw counts. "
+                f"Normalise it, or pass `--expression`; the file has {found}."
+            )
+        return chosen.source

@@ -11,15 +11,15 @@ from anndata import AnnData
 from .._arguments import listing
 from .._core.labels.levels import LevelName
 from .._input.clusters.sides import Sides, find_sides
-from .._input.expression.markers import TOTAL, Genes, choose_genes
+from .._input.expression.reader import TOTAL, Expression, choose_expression
 from .._store.matched import MatchedResult
+from ._comparison import compare_sides
 
 logger = logging.getLogger(__name__)
 
 _COLUMNS = ["names", "scores", "auc", "logfoldchanges", "pct_nz_group", "pct_nz_reference", "pvals", "pvals_adj"]
 _CAVEATS = {
-    "counts": f"holds counts, so each cell was scaled to {TOTAL:,} and logged for this table",
-    "unlogged": "is not logged, so its values were logged for this table",
+    "counts": f"holds counts or other unlogged values, so each cell was scaled to {TOTAL:,} and logged for this table",
     "scaled": "is scaled or centred, so fold changes and shares of cells are left empty",
 }
 
@@ -78,7 +78,7 @@ def markers_df(
         in the same direction as over all cells.
     """
     sides = find_sides(MatchedResult.of(adata, key, level=level), cluster, versus)
-    if (genes := choose_genes(adata, layer, use_raw)) is None:
+    if (genes := choose_expression(adata, layer, use_raw)) is None:
         raise ValueError(
             "Markers need expression values, and none were found. Put log-normalised values in `X` or `raw`, "
             f"or name a `layer` (there are: {listing(filter(None, adata.layers))})."
@@ -88,7 +88,7 @@ def markers_df(
     return table
 
 
-def warn_unless_logged(genes: Genes) -> None:
+def warn_unless_logged(genes: Expression) -> None:
     if genes.unit in _CAVEATS:
         warnings.warn(
             f"{genes.source} {_CAVEATS[genes.unit]}. To use log-normalised values of your own, name their `layer` "
@@ -97,11 +97,11 @@ def warn_unless_logged(genes: Genes) -> None:
         )
 
 
-def marker_table(sides: Sides, genes: Genes, names: np.ndarray) -> pd.DataFrame:
+def marker_table(sides: Sides, genes: Expression, names: np.ndarray) -> pd.DataFrame:
     from scipy.stats import false_discovery_control
 
     logger.info("Comparing %r with %r in %s", *sides.names, genes.source)
-    table = genes.compare(sides.of_row, sample := _samples_with_both(sides))
+    table = compare_sides(genes, sides.of_row, sample := _samples_with_both(sides))
     table = table.assign(
         group=sides.names[0], versus=sides.names[1], names=names, pvals_adj=false_discovery_control(table["pvals"])
     )

@@ -5,7 +5,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import listing
-from .._input.expression.source import Source, read_again
+from .._input.expression.scored import read_again
+from .._input.expression.source import Source
 from .._store import stemness_score as store
 from .._store.stemness import text_labels
 from ..smap._cells import ColumnWeights, gene_contributions

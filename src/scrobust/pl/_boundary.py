@@ -17,10 +17,11 @@ from .._core.evidence.judge import Boundary
 from .._core.evidence.replication import is_replicated
 from .._core.labels.levels import LevelName
 from .._input.clusters.sides import Sides, find_sides
-from .._input.expression.markers import Genes, choose_genes
+from .._input.expression.reader import Expression, choose_expression
 from .._store.matched import MatchedResult
 from .._store.reasons import OF_BOUNDARY, called
 from .._store.tables import boundary_table
+from ..get._comparison import compare_sides
 from ._boundary_map import draw_map
 from ._boundary_profile import read_profile
 from ._boundary_samples import HOLDS, LIMITS, MAX_NAMED, Row, draw_samples, sample_rows, shortened
@@ -82,7 +83,7 @@ def boundary(
     """
     check_count("n_genes", n_genes, minimum=0)
     sides = find_sides(MatchedResult.of(adata, key, level=level), first, second)
-    genes, samples = choose_genes(adata, layer, use_raw) if n_genes else None, sides.samples()
+    genes, samples = choose_expression(adata, layer, use_raw) if n_genes else None, sides.samples()
     top = None if genes is None else _top_genes(genes, sides, n_genes, gene_symbols)
     profile, colors = read_profile(sides, samples), _colors(sides)
     if sides.stored is not None:  # cells may have been dropped or thinned since
@@ -186,11 +187,11 @@ def _replication(rows: list[Row]) -> str:
     return f"Holds in {n_held:,} of {n_tested:,} that can test it: {outcome}"
 
 
-def _top_genes(genes: Genes, sides: Sides, n_genes: int, gene_symbols: str | None) -> pd.DataFrame:
+def _top_genes(genes: Expression, sides: Sides, n_genes: int, gene_symbols: str | None) -> pd.DataFrame:
     names, side, rng = genes.names(gene_symbols), sides.of_row.copy(), np.random.default_rng(0)
     for one in 0, 1:
         side[rng.permutation(np.flatnonzero(side == one))[_CELLS_FOR_GENES:]] = -1
-    table = genes.compare(side).assign(names=names).sort_values("auc", ascending=False, kind="stable")
+    table = compare_sides(genes, side).assign(names=names).sort_values("auc", ascending=False, kind="stable")
     return pd.concat([table[table["auc"] > 0.5].head(n_genes), table[table["auc"] < 0.5].tail(n_genes)])
 
 

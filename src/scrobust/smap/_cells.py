@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -34,10 +35,10 @@ _MIN_CELLS_TO_SMOOTH = 100
 class Cells:
     """Expression values, to be read a few rows at a time."""
 
-    #: Each call yields all rows, in order.
-    chunks: Callable[[], Iterator[csr_array]]
+    #: `map_rows(function, *per_cell, rows=None)` yields `function(chunk, *per_cell at its rows)` for each chunk.
+    map_rows: Callable[..., Iterator[Any]]
     n_cells: int
-    #: The values' unit, as :func:`find_log_base` gives it.
+    #: The natural log of the base to which values were logged after adding 1; 0 if they were not.
     log_base: float
 
 
@@ -80,23 +81,13 @@ def score_cells(cells: Cells, weights: ColumnWeights, links: csr_array | None) -
     """Score each cell, and average over its neighbours in `links`, or in a graph that is made for the purpose."""
     division = pd.Index(weights.gene).isin(_DIVISION.split())
     factors = (np.column_stack([weights.stem_share, division, weights.stem_share**2]) / MOLECULES).astype(np.float32)
-    needs_graph = links is None and cells.n_cells >= _MIN_CELLS_TO_SMOOTH
-    step = -(-cells.n_cells // _CELLS_FOR_AXES)
-    sums, sample, start = np.empty((4, cells.n_cells)), [], 0
-    for chance, depth in _detections(cells, weights):
-        sums[:, start : start + len(depth)] = [*_three_sums(*_parts(chance), factors), depth]
-        if needs_graph:
-            sample.append(_profile(chance[-start % step :: step], weights))
-        start += len(depth)
+    sums = np.hstack(list(cells.map_rows(partial(_cell_sums, weights.counted, cells.log_base, factors))))
     (mean, dividing, square, depth), (low, high) = sums, weights.anchors
     values = np.column_stack([np.where(np.isnan(depth), np.nan, (mean - low) / (high - low)), dividing])
     noise = np.sqrt(np.maximum(square - mean**2, 0) / depth) / (high - low)
 
-    if needs_graph:
-        with serial_blas():
-            axes = Axes.fit(stacked := vstack(sample, format="csr"))
-            profiles = [stacked] if step == 1 else (_profile(each, weights) for each, _ in _detections(cells, weights))
-            links = nearest_neighbours(np.concatenate([axes.project(each) for each in profiles]))
+    if links is None and cells.n_cells >= _MIN_CELLS_TO_SMOOTH:
+        links = _own_links(cells, weights)
     if links is not None:
         values = smooth(values, noise, links)
     scored = values[~np.isnan(values[:, 0])]
@@ -110,13 +101,46 @@ def gene_contributions(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each column's part of the summed scores of each group's cells, before smoothing; and the cells in each sum."""
     low, high = weights.anchors
-    sums, sizes, start = np.zeros((n_groups, len(weights.gene))), np.zeros(n_groups), 0
-    for chance, depth in _detections(cells, weights):
-        of_chunk = np.where(np.isnan(depth), -1, group[start : start + len(depth)]).astype(np.int64)
-        _add_contributions(*_parts(chance), weights.stem_share / MOLECULES, weights.counted, low, of_chunk, sums)
-        sizes += np.bincount(of_chunk[of_chunk >= 0], minlength=n_groups)
-        start += len(depth)
+    add_up = partial(_group_sums, weights.counted, cells.log_base, weights.stem_share / MOLECULES, low, n_groups)
+    sums, sizes = np.zeros((n_groups, len(weights.gene))), np.zeros(n_groups)
+    for groups, chunk_sums, chunk_sizes in cells.map_rows(add_up, group):
+        sums[groups] += chunk_sums
+        sizes += chunk_sizes
     return sums / (high - low), sizes
+
+
+def _own_links(cells: Cells, weights: ColumnWeights) -> csr_array:
+    """Each cell's nearest neighbours, on principal axes that are fitted to a sample."""
+    profile, step = partial(_profile, weights.counted, cells.log_base), -(-cells.n_cells // _CELLS_FOR_AXES)
+    sample = vstack(list(cells.map_rows(profile, rows=np.arange(0, cells.n_cells, step))), format="csr")
+    with serial_blas():
+        axes = Axes.fit(sample)
+        points = [axes.project(sample)] if step == 1 else list(cells.map_rows(partial(_project, axes, profile)))
+        return nearest_neighbours(np.concatenate(points))
+
+
+def _cell_sums(counted: np.ndarray, log_base: float, factors: np.ndarray, chunk: csr_array) -> np.ndarray:
+    chance, depth = detection(chunk, counted, log_base, MOLECULES)
+    return np.vstack([_three_sums(*_parts(chance), factors), depth])
+
+
+def _group_sums(
+    counted: np.ndarray,
+    log_base: float,
+    weight: np.ndarray,
+    offset: float,
+    n_groups: int,
+    chunk: csr_array,
+    group: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The groups with scored cells in this chunk, their sums for each column, and the cells of every group."""
+    chance, depth = detection(chunk, counted, log_base, MOLECULES)
+    sizes = np.bincount(group[~np.isnan(depth)], minlength=n_groups)
+    present = np.flatnonzero(sizes)
+    sums = np.zeros((len(present), len(weight)))
+    row = np.where(np.isnan(depth), -1, present.searchsorted(group)).astype(np.int64)
+    _add_contributions(*_parts(chance), weight, counted, offset, row, sums)
+    return present, sums, sizes
 
 
 def _parts(chance: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -159,12 +183,11 @@ def _add_contributions(
             row[columns[at]] += chance[at] * (weight[columns[at]] - borne * counted[columns[at]])
 
 
-def _detections(cells: Cells, weights: ColumnWeights) -> Iterator[tuple[csr_array, np.ndarray]]:
-    return (detection(chunk, weights.counted, cells.log_base, MOLECULES) for chunk in cells.chunks())
-
-
-def _profile(chance: csr_array, weights: ColumnWeights) -> csr_array:
+def _profile(counted: np.ndarray, log_base: float, chunk: csr_array) -> csr_array:
     """What neighbours are compared on. The root evens out the noise of rare and abundant genes."""
-    return csr_array(
-        (np.sqrt(chance.data) * weights.counted[chance.indices], chance.indices, chance.indptr), chance.shape
-    )
+    chance = detection(chunk, counted, log_base, MOLECULES)[0]
+    return csr_array((np.sqrt(chance.data) * counted[chance.indices], chance.indices, chance.indptr), chance.shape)
+
+
+def _project(axes: Axes, profile: Callable[[csr_array], csr_array], chunk: csr_array) -> np.ndarray:
+    return axes.project(profile(chunk))

@@ -5,59 +5,7 @@ from scipy.sparse import csr_array
 
 from .._core.jit import kernel
 
-#: The natural log of the base to which values were logged after adding 1; 0 for values that were not logged.
-LINEAR = 0.0
-_UNITS = (LINEAR, 1.0, np.log(2), np.log(10))
-# No logged value is above the first, and no natural log of a part per million above the second.
-_LARGEST_LOG, _LARGEST_NATURAL_LOG = 30, 14
 _SLOTS = 1024
-
-
-def unlog(values: np.ndarray, log_base: float) -> np.ndarray:
-    return np.expm1(values.astype(np.float64) * log_base) if log_base else values.astype(np.float64)
-
-
-def find_log_base(cells: csr_array, recorded: float | None) -> float | None:
-    """The unit of a sample of cells, or None if its genes were scaled. `recorded` is used when the values don't tell.
-
-    In the right unit, a cell's two lowest values are one molecule and two, or all cells have the same total.
-    """
-    values = cells.data
-    if (values < 0).any():
-        return None
-    if (values == np.round(values)).all():
-        return LINEAR
-    units = _UNITS if values.max() <= _LARGEST_LOG else _UNITS[:1]
-    rows = [row[row > 0] for row in np.split(values, cells.indptr[1:-1])]
-    if lowest := [pair for row in rows if len(pair := np.unique(row)[:2]) == 2]:
-        misfit = [np.median(np.abs(np.divide(*unlog(np.array(lowest), unit).T) - 0.5)) for unit in units]
-        best, second = sorted([*misfit, np.inf])[:2]
-        if best < 0.002 and second > 3 * best + 1e-4:  # values near zero fit every unit
-            return units[np.argmin(misfit)]
-    if len(rows := [row for row in rows if len(row)]) > 2:
-        spread = [np.std(np.log([unlog(row, unit).sum() for row in rows])) for unit in units]
-        if min(spread) < 0.02:
-            return units[np.argmin(spread)]
-    if _has_unit_variance(cells):
-        return None
-    if len(units) == 1:
-        return LINEAR
-    return recorded or (1.0 if values.max() <= _LARGEST_NATURAL_LOG else np.log(2))
-
-
-def are_centred_logs(cells: csr_array) -> bool:
-    """Whether these are log ratios, as from qPCR, which vary far more than scaled values or residuals do."""
-    return bool((cells.data < 0).any() and np.median(_variance(cells)) > 3)
-
-
-def _variance(cells: csr_array) -> np.ndarray:
-    return (cells * cells).mean(axis=0) - cells.mean(axis=0) ** 2
-
-
-def _has_unit_variance(cells: csr_array) -> bool:
-    """Whether genes were divided by their spread without being centred. Otherwise rarely seen genes vary less."""
-    seen = np.bincount(cells.indices, minlength=cells.shape[1]) >= 3
-    return bool(seen.any() and np.mean(np.abs(_variance(cells)[seen] - 1) < 0.5) > 0.6)
 
 
 def detection(cells: csr_array, counted: np.ndarray, log_base: float, molecules: int) -> tuple[csr_array, np.ndarray]:

@@ -8,7 +8,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._input.contrasts.de_scanpy import Test
-from .._input.expression.source import Source, read_expression, stored_links
+from .._input.expression.scored import read_expression, stored_links
+from .._input.expression.source import Source
 from .._store import stemness_score as stored
 from .._store.stemness import UNKNOWN_LEVEL
 from ..smap import Reference

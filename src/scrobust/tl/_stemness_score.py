@@ -8,7 +8,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import check_key
-from .._input.expression.source import read_expression, requested_sources, stored_links
+from .._input.expression.scored import read_expression, stored_links
+from .._input.expression.source import requested_sources
 from .._store import stemness_score as store
 from .._store.target import check_writable, target
 from ..smap import Reference

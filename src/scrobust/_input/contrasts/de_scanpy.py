@@ -12,7 +12,8 @@ from ..._store.lazy import in_memory
 from ..._store.stemness import text_labels
 from ...smap._contrasts import COLUMNS, ONE_DIRECTION, Contrast, Experiment
 from ..expression.gene_names import as_names, gene_symbols_of, is_missing
-from ..expression.source import Source, recorded_log_base
+from ..expression.reader import recorded_log_base
+from ..expression.source import Source
 from ..expression.sparse_rows import sample_rows
 from .common import read_background, signed_scores, tested_genes
 from .regression import match_regression
@@ -68,7 +69,7 @@ def read_rank_genes_groups(
             "the tested genes are unknown. Pass them as `background`, or run `sc.tl.rank_genes_groups` again."
         )
     if level is None:
-        level = _expression_level(matrix, var, var_names)
+        level = _mean_expression(matrix, var, var_names)
     tested = tested_genes(names, level, _symbols(adata, var, gene_symbols))
 
     labels = text_labels(adata, params["groupby"])
@@ -166,7 +167,7 @@ def _symbols(adata: AnnData, var: pd.DataFrame, column: str | None) -> pd.Series
     return symbols
 
 
-def _expression_level(matrix: Any, var: pd.DataFrame, var_names: pd.Index) -> pd.Series | None:
+def _mean_expression(matrix: Any, var: pd.DataFrame, var_names: pd.Index) -> pd.Series | None:
     """Mean expression. Centring erases it, unless `sc.pp.scale` has kept it in `var`."""
     if matrix is None or not matrix.shape[0]:
         return None

@@ -6,6 +6,7 @@ computing some of its statistics again.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,14 +15,15 @@ from scipy.sparse import csc_array, csr_array, vstack
 
 from ..._arguments import listing
 from ..clusters.chunks import dense_chunks
-from ..expression.sparse_rows import sparse_chunks
+from ..expression.sparse_rows import map_chunks
 
 REST = "rest"
 _PROBES = 3
 # scanpy adds 1e-9 to each mean, so a fold change beyond this says that no cell of one side has the gene.
 _ABSENT_LOG2FC = 18
-# Absent genes vouch for a group only if they would expose this share of the other cells.
-_MIN_EXPOSED = 0.05
+# That a group's cells still lack the genes that they lacked shows that they are the same cells only if over this share
+# of the other cells have one of those genes. Otherwise any cells would pass.
+_MIN_SHARE_WITH_GENES = 0.05
 
 
 class Match(NamedTuple):
@@ -154,10 +156,16 @@ def _absent_genes_agree(tested: Tested, tables: dict[str, pd.DataFrame], versus:
         for side, sign in enumerate((-1, 1)):
             absent[column[(column >= 0) & (sign * change > _ABSENT_LOG2FC)], index, side] = 1
     weights = csr_array(absent.reshape(len(absent), -1))
-    has_any = np.concatenate([(abs(chunk) @ weights).toarray() > 0 for chunk in sparse_chunks(tested.matrix)])
+    chunks = map_chunks(partial(_has_any, weights), tested.matrix, np.arange(len(tested.labels)))
+    has_any = np.concatenate(list(chunks))
     for index, group in enumerate(tables):
         inside, (lacked_inside, lacked_outside) = tested.cells(group), has_any[:, 2 * index : 2 * index + 2].T
         contradicts = lacked_inside[inside].any() or lacked_outside[tested.others(group, versus)].any()
-        if contradicts or lacked_inside.sum() <= _MIN_EXPOSED * np.count_nonzero(~inside):
+        if contradicts or lacked_inside.sum() <= _MIN_SHARE_WITH_GENES * np.count_nonzero(~inside):
             return False
     return True
+
+
+def _has_any(genes: csr_array, chunk: csr_array) -> np.ndarray:
+    """Whether each cell expresses any gene of each set. `genes` marks a set in each column."""
+    return (abs(chunk) @ genes).toarray() > 0
