@@ -9,7 +9,7 @@ import scanpy as sc
 from scipy import sparse, stats
 
 import scrobust as sr
-from scrobust._core.markers import compare_genes
+from scrobust._core.genes.wilcoxon import compare_genes
 from scrobust._input.expression import sparse_rows
 from scrobust.get import _comparison
 from simulate import as_adata, types

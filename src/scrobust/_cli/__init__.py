@@ -4,6 +4,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache, partial
 from importlib import import_module
 
 from .parser import parse
@@ -18,7 +19,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say("warning:", message)
+            warn_once = cache(partial(_say, "warning:"))
+            warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             # Imported only now, so that `--help` answers at once.
             import_module(f".{options.pop('command')}", __name__).main(**options)
     except KeyboardInterrupt:

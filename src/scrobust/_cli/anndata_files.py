@@ -7,6 +7,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 import anndata
+import h5py
 from anndata import AnnData
 
 from .signals import interruptions_postponed
@@ -24,11 +25,37 @@ def check_name(path: Path) -> None:
 def read(path: Path) -> AnnData:
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}. Pass an .h5ad file or a zarr store.")
+    _refuse_other_formats(path)
     try:
-        return anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
+        adata = anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
     except Exception as error:
         kind = "a zarr store" if path.is_dir() else "an .h5ad file"
         raise OSError(f"{path} cannot be read as {kind}: {error}") from error
+    for table in adata.obs, adata.var, *([] if adata.raw is None else [adata.raw.var]):
+        if "_index" in table:  # SeuratDisk leaves the names in a column that anndata refuses to write
+            table.index = table.pop("_index").astype(str).rename(None)
+    return adata
+
+
+def _refuse_other_formats(path: Path) -> None:
+    if path.is_dir():
+        groups = {entry.name for entry in path.iterdir()}
+    elif h5py.is_hdf5(path):
+        with h5py.File(path) as file:
+            groups = set(file) | {
+                "matrix" for group in file.values() if isinstance(group, h5py.Group) and "barcodes" in group
+            }
+    else:
+        return
+    if "mod" in groups:
+        raise ValueError(
+            f"{path} holds a MuData. Save one modality, as with `mdata['rna'].write_h5ad(...)`, and pass that."
+        )
+    if "obs" not in groups and groups & {"matrix", "matrix.mtx", "matrix.mtx.gz"}:
+        raise ValueError(
+            f"{path} holds Cell Ranger's counts. Read it with `sc.read_10x_h5` or `sc.read_10x_mtx`, normalise it, run "
+            "`sc.pp.pca`, and save it as .h5ad."
+        )
 
 
 def write(adata: AnnData, path: Path) -> None:

@@ -19,7 +19,7 @@ def main(*, plot: Path | None, overwrite: bool) -> None:
         adata = sc.datasets.pbmc68k_reduced()
         results = Results(adata, "robustness", has_score=True, has_index=True)
         print(f"{adata.n_obs} blood cells from 10x Genomics, as bundled with scanpy.\n\nWhich clusters are real?")
-        sr.tl.robustness(adata, covariates=["bulk_labels"])
+        sr.tl.robustness(adata)
         print_clusters(results)
 
         print("\nWhich of the published cell types look more stem-like than the rest?")

@@ -1,19 +1,19 @@
 """The expression values of `scrobust run`, which markers and stemness read."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import pandas as pd
 from anndata import AnnData
 
-from .._arguments import listing
-from .._input.clusters.sides import REST, find_sides
-from .._input.expression.reader import choose_expression
-from .._store.matched import MatchedResult
-from .._store.tables import boundary_table
-from ..get._markers import marker_table, warn_unless_logged
+import scrobust as sr
 
-#: Genes that the report keeps from each end of a cluster's table.
+from .._arguments import listing
+from .._input.clusters.genes import genes_of_run
+from .._store.matched import MatchedResult
+from .._store.result import pack
+from ..tl._genes import with_genes
+
+#: Genes that the report keeps for each cluster.
 _MARKERS = 50
 
 
@@ -45,20 +45,17 @@ class Expression(NamedTuple):
             raise KeyError(f"`--gene-symbols` {self.gene_symbols!r} is not in `var`, which has {known}.")
 
     def markers(self, adata: AnnData, key: str) -> pd.DataFrame | None:
-        """The top genes of each cluster and of its nearest neighbour; None without expression or a boundary."""
-        matched = MatchedResult.of(adata, key)
-        with_neighbour = set(boundary_table(matched)[["first", "second"]].to_numpy().ravel())
-        genes = choose_expression(adata, self.arguments["layer"], self.arguments["use_raw"])
-        if genes is None or not with_neighbour:
+        """Each cluster's own genes; None if the result found no expression to read."""
+        if "expression" not in adata.uns[key]["params"]:
             return None
-        names, tops = genes.names(self.gene_symbols), []
-        for name in filter(None, matched.names):
-            sides = find_sides(matched, name, None if name in with_neighbour else REST)
-            try:
-                table = marker_table(sides, genes, names)
-            except ValueError as error:  # the labels did not need these values, and are still worth having
-                warnings.warn(f"The report has no markers. {error}", stacklevel=1)
-                return None
-            tops += [table[table["scores"] > 0].head(_MARKERS), table[table["scores"] < 0].tail(_MARKERS)]
-        warn_unless_logged(genes)
-        return pd.concat(tops, ignore_index=True)
+        return sr.get.markers_df(adata, key=key, **self.arguments).groupby("group", sort=False).head(_MARKERS)
+
+    def describe_clusters(self, adata: AnnData, key: str) -> None:
+        """Take the stored markers and causes from these values, and not from those that the tool chose."""
+        if self.name is not None or self.gene_symbols is not None:
+            matched, genes = (
+                MatchedResult.read(adata, key),
+                genes_of_run(adata, self.arguments["layer"], self.arguments["use_raw"]),
+            )
+            part = None if matched.part is None else matched.part[matched.leaf >= 0]
+            adata.uns[key] = pack(with_genes(matched.result, matched.leaf, part, genes, -1, self.gene_symbols))

@@ -38,6 +38,7 @@ def main(
         if stemness:
             stemness_step.check(adata)
         key = _robustness(adata, tool_options)
+        genes.describe_clusters(adata, key)
         has_score = stemness and stemness_step.score(adata, tool_options.get("neighbors_key"))
         results = Results(adata, key, genes, has_score, has_index=stemness and stemness_step.compare(adata, key))
         destinations.save(results, drafts)

@@ -19,15 +19,16 @@ _AUDIT_COLUMNS = ["verdict", "neighbour", "status", "cluster", "size", "stabilit
 
 def print_clusters(results: Results) -> None:
     whole = sr.get.clusters_df(results.adata, key=results.key)
-    table = whole[_AUDIT_COLUMNS if results.is_audit else _COLUMNS]
+    table, params = whole[_AUDIT_COLUMNS if results.is_audit else _COLUMNS], results.adata.uns[results.key]["params"]
+    table = table.assign(**{name: whole[name] for name in ("explained_by", "markers") if whole[name].fillna("").any()})
     if "replicated" in whole:
         held = [f"{row.n_held}/{row.n_tested}" if row.n_tested else "" for row in whole.itertuples()]
         table = table.assign(samples=whole["n_samples"], held=held, replicated=whole["replicated"])
-    covariates = results.adata.uns[results.key]["params"]["covariates"]
+    covariates = params["covariates"]
     _print(table.join(whole.filter([f"{name}_{kind}" for name in covariates for kind in ("top", "share", "median")])))
     if "replicated" in whole:
         print("held: samples that show a discrete cluster's gap, of those that can test it.")
-    for sentence in summary(whole, "group" if results.is_audit else "type"):
+    for sentence in summary(whole, "group" if results.is_audit else "type", params):
         print(textwrap.fill(sentence, _width()))
     if not results.is_audit:
         n_coarse, n_fine = (results.adata.obs[f"{results.key}_{level}"].nunique() for level in ("coarse", "fine"))

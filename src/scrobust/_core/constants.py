@@ -110,3 +110,22 @@ SPREAD_SHARE = 0.8
 #: A spread group is mixed if the share of its edges that stay inside it is less than this far above what scattered
 #: labels would keep. That bar is held between the two shares.
 ABOVE_CHANCE, MIXED_INSIDE = 0.1, (0.5, 0.75)
+
+# Technical causes
+
+#: Clusters are compared on this many genes that vary most between them, each with that many of its nearest relatives.
+VARYING_GENES, RELATIVES = 3000, 4
+#: A gene's rise is lessened by this many standard errors, and measured against at least that variance.
+RISE_ERRORS, LEAST_VARIANCE = 2, 0.05
+#: A programme must hold that share of the squared rises of this many leading genes, and at least that sum.
+LEADING_GENES, PROGRAMME_SHARE, PROGRAMME_RISE = 10, 0.75, 5
+#: A cluster has genes of its own if this many rise by that many standard deviations; over two parents, by the third.
+OWN_GENES, OWN_RISE, DOUBLET_OWN_RISE = 3, 2.0, 0.6
+#: The second parent of doublets is sought by this many genes that the first lacks.
+PARENT_GENES = 30
+#: Each parent needs this many genes that it shows in that share of its cells more than the other does.
+EXCLUSIVE_GENES, EXCLUSIVE_DETECTION = 5, 0.3
+#: Doublets show those genes at least this share as often as the parent.
+DOUBLET_SHOWN = 0.7
+#: A cluster lies in one sample or condition if that holds this share of it, and at most that share of all cells.
+ONE_CATEGORY, COMMON_CATEGORY = 0.9, 0.75

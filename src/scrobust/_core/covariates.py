@@ -2,8 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
+
+from . import constants
 
 _QUANTILE_BINS = 200
+_CHANCE = 1e-3
 
 
 def is_numeric(values: pd.Series) -> bool:
@@ -15,6 +19,19 @@ def cross_counts(cluster: np.ndarray, n_clusters: int, category: np.ndarray, n_c
     known = (cluster >= 0) & (category >= 0)
     cells = cluster[known].astype(np.int64) * n_categories + category[known]
     return np.bincount(cells, minlength=n_clusters * n_categories).reshape(n_clusters, n_categories)
+
+
+def sole_categories(cluster: np.ndarray, n_clusters: int, values: pd.Series) -> dict[int, tuple[str, float]]:
+    """The clusters that lie in one category far beyond chance, each with that category and its share of the cluster."""
+    category, categories = pd.factorize(values)
+    counts = cross_counts(cluster, n_clusters, category, len(categories))
+    if is_numeric(values) or not counts.any():
+        return {}
+    best, sizes = counts.argmax(axis=1), counts.sum(axis=1)
+    share, overall = counts.max(axis=1) / sizes.clip(1), counts.sum(axis=0)[best] / sizes.sum()
+    is_sole = (share >= constants.ONE_CATEGORY) & (overall <= constants.COMMON_CATEGORY)
+    is_sole &= bdtrc(counts.max(axis=1) - 1, sizes, overall) * len(categories) < _CHANCE
+    return {int(one): (str(categories[best[one]]), float(share[one])) for one in np.flatnonzero(is_sole)}
 
 
 def coincidence(cluster: np.ndarray, n_clusters: int, values: pd.Series) -> pd.DataFrame:

@@ -1,10 +1,12 @@
 """Each verdict in a plain sentence, in the names that the clusters have now."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from .._core.genes.programmes import CAUSES
 from .matched import MatchedResult
 
 OF_BOUNDARY = {
@@ -18,6 +20,14 @@ _OF_CLUSTER = {
     "continuous": "It is distinct, but cells fill the way between it and {}",
     "piece": "No boundary parts it from {}",
     "unresolved": "There are too few cells to tell whether a gap parts it from {}",
+}
+_OF_CAUSE = {
+    "damaged cells": "Only the mitochondrial and nuclear genes of damaged cells set it apart from {}",
+    "cell cycle": "Only cell-cycle genes set it apart from {}",
+    "receptor genes": "Only the genes of antigen receptors set it apart from {}",
+    "stress genes": "Only stress genes, as from dissociation, set it apart from {}",
+    "sex genes": "Only sex genes set it apart from {}",
+    "doublets": "It has the markers of both {} and {}, and none of its own, as doublets do",
 }
 #: Where no listed neighbour decides.
 _WITHOUT_NEIGHBOUR = {
@@ -35,42 +45,69 @@ _ADVICE = {
         "stretches of a trajectory or gradient, whose borders are a convention. Name them if it helps.",
     ),
     "piece": ("is a piece", "are pieces", "parts of one cloud with a neighbour. Merge them."),
+    "technical": (
+        "is technical",
+        "are technical",
+        "set apart only by {}, and no cell type. Do not name them as types.",
+    ),
     "unresolved": ("is unresolved", "are unresolved", "too few cells to tell. Judge them by their genes."),
 }
 
 
-def summary(table: pd.DataFrame, noun: str) -> list[str]:
+def summary(table: pd.DataFrame, noun: str, params: Mapping[str, Any]) -> list[str]:
     """A sentence or two for each verdict in a table of clusters."""
-    if len(table) == 1 and table["verdict"].iloc[0] == "discrete":
-        return [f"There is one {noun}." if noun == "group" else f"The cells are one {noun}: no boundary divides them."]
-    counts = table["verdict"].value_counts()
-    return [
-        f"{counts[verdict]:,} of {len(table):,} {noun}s {one if counts[verdict] == 1 else several}: {advice}"
+    counts, causes = table["verdict"].value_counts(), table["explained_by"][table["verdict"] == "technical"].unique()
+    sentences = [
+        f"{counts[verdict]:,} of {len(table):,} {noun}s {one if counts[verdict] == 1 else several}: "
+        + advice.format(" or ".join(causes))
         for verdict, (one, several, advice) in _ADVICE.items()
         if verdict in counts
     ]
+    if len(table) == 1 and "discrete" in counts:
+        sentences = [f"There is one {noun}, and so nothing to compare it with."]
+    unchecked = [cause for cause in CAUSES if cause not in params.get("checked", "")]
+    if len(unchecked) == len(CAUSES):
+        sentences.append("Technical causes were not checked, which takes the expression of human or mouse genes.")
+    elif unchecked:
+        sentences.append(f"These data do not allow a check for: {', '.join(unchecked)}.")
+    return sentences
 
 
-def reasons(matched: MatchedResult, status: np.ndarray | None) -> list[str]:
+class Confinement(NamedTuple):
+    """A cluster lies almost wholly in one category of a column of `obs`."""
+
+    column: str
+    category: str
+    share: float
+
+
+def reasons(matched: MatchedResult, status: np.ndarray | None, confined: Mapping[int, Confinement]) -> list[str]:
     """For each cluster of the level. `status` is the action on audited groups."""
     clusters, boundaries = matched.evidence
-    if not matched.evidence.is_known:
-        return ["Its boundaries were not measured; run the tool again for them."] * len(clusters)
     names = [called(name) for name in matched.every_name]
     untested = set(boundaries.loc[boundaries["verdict"] == "unresolved", ["first", "second"]].to_numpy().ravel())
     sentences = []
     for index, row in enumerate(clusters.to_dict("records")):
         verdict, neighbour = row["verdict"], row["neighbour"]
-        text = _OF_CLUSTER[verdict].format(names[neighbour]) if neighbour >= 0 else _WITHOUT_NEIGHBOUR[verdict]
-        if verdict == "discrete" and index in untested:
-            text = text.replace("its neighbours", "its neighbours that are large enough to test", 1)
-        if verdict == "discrete" and "replication" in row:
-            text += _across_samples(row, names, matched.result.params["sample_key"])
+        if row.get("cause"):
+            text = _OF_CAUSE[row["cause"]].format(names[row["relative"]], names[row["other_relative"]])
+        elif np.isnan(row["stability"]):
+            text = "Its boundaries were not measured, which takes a new run"
+        elif neighbour < 0:
+            text = _WITHOUT_NEIGHBOUR[verdict]
+        else:
+            text = _OF_CLUSTER[verdict].format(names[neighbour])
+            if verdict == "discrete" and index in untested:
+                text = text.replace("its neighbours", "its neighbours that are large enough to test", 1)
+            if verdict == "discrete" and "replication" in row:
+                text += _across_samples(row, names, matched.result.params["sample_key"])
+            if status is not None and status[index] == "kept" and verdict == "piece":
+                text += ", but it stays apart, as it is distinct from the groups that that one is merged with"
         if status is not None and status[index] == "split":
             text += "; a gap also runs through it"
-        elif status is not None and status[index] == "kept" and verdict == "piece" and neighbour >= 0:
-            text += ", but it stays apart, as the rest of that cluster is distinct from it"
-        sentences.append(f"{text}.")
+        if (place := confined.get(index)) is not None:
+            text += f"; {place.share:.0%} of its cells have one {place.column}, {place.category}"
+        sentences.append(f"{text}{'' if 'cause' in row else '; technical causes were not checked'}.")
     return sentences
 
 

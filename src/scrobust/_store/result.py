@@ -50,6 +50,8 @@ class Result:
     levels: dict[str, Level]
     audit: Audit | None = None
     context: Context | None = None
+    #: By which the matrix of the run is recognised.
+    fingerprint: pd.DataFrame | None = None
 
     @property
     def layout(self) -> Layout:
@@ -103,6 +105,8 @@ def pack(result: Result) -> dict[str, Any]:
     }
     if result.audit is not None:
         entry |= result.audit._asdict()
+    if result.fingerprint is not None:
+        entry["fingerprint"] = result.fingerprint
     if result.context is not None:
         entry["context"] = {"names": np.array(result.context.names, object), "linkage": result.context.linkage}
     return entry
@@ -133,7 +137,7 @@ def read(adata: AnnData, key: str) -> Result:
     audit, context = Audit(entry["findings"], entry["parts"]) if is_audit(entry) else None, None
     if "context" in entry and any(entry["params"].get(name) is not None for name in ("groups", "restrict_key")):
         context = Context(list(entry["context"]["names"]), np.asarray(entry["context"]["linkage"]))
-    return Result(entry["params"], entry["run"], scored, levels, audit, context)
+    return Result(entry["params"], entry["run"], scored, levels, audit, context, entry.get("fingerprint"))
 
 
 def _pack_level(level: Level) -> dict[str, Any]:

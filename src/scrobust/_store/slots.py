@@ -56,6 +56,13 @@ def level_owner(adata: AnnData, column: str) -> tuple[str, str] | None:
     )
 
 
+def owner_of(adata: AnnData, column: str | None) -> str | None:
+    """The result that has `column` for its labels at some level, if there is one."""
+    if column is None or is_result(adata, column):
+        return column
+    return owner[0] if (owner := level_owner(adata, column)) else None
+
+
 def resolve_key(adata: AnnData, key: str | None, *, audit: bool = False) -> str:
     """`key`; without one, the only result there is, or else the default key. With `audit`, only audits count."""
     kind = "audit" if audit else "robustness result"

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from .._core import audit
-from .._core.covariates import coincidence
+from .._core.covariates import coincidence, sole_categories
 from .._core.labels.cuts import parents
 from .matched import MatchedResult
-from .reasons import OF_BOUNDARY, reasons
+from .reasons import OF_BOUNDARY, Confinement, reasons
 from .result import listed_nodes
 
 _COARSER = {"fine": "default", "default": "coarse"}
@@ -47,7 +47,16 @@ def cluster_table(matched: MatchedResult, covariates: Sequence[str] = ()) -> pd.
     )
     with np.errstate(divide="ignore", invalid="ignore"):  # the null of a tiny tree is 0
         ratio = sigma / null
-    columns: dict[str, Any] = {"verdict": judged["verdict"].to_numpy(object), "reason": reasons(matched, status)}
+    confined = _confined(matched, covariates)
+    causes = judged["cause"] if "cause" in judged else [None] * len(nodes)
+    columns: dict[str, Any] = {
+        "verdict": matched.evidence.verdicts,
+        "reason": reasons(matched, status, confined),
+        "explained_by": [
+            cause or (confined[at].column if at in confined else cause) for at, cause in enumerate(causes)
+        ],
+        "markers": judged["markers"].to_numpy(object) if "markers" in judged else "",
+    }
     columns |= {} if status is None else {"status": status}
     columns |= {
         "size": size,
@@ -106,6 +115,18 @@ def boundary_table(matched: MatchedResult) -> pd.DataFrame:
     is_present = np.array([name is not None for name in matched.names])
     table = pd.DataFrame(columns | _replication(matched, stored))
     return table[is_present[first] & is_present[second]].reset_index(drop=True)
+
+
+def _confined(matched: MatchedResult, covariates: Sequence[str]) -> dict[int, Confinement]:
+    """The clusters that lie in one sample or, failing that, in one category of a covariate."""
+    columns = {name: matched.column(name) for name in reversed(covariates)}
+    if (sample_key := matched.result.params["sample_key"]) is not None and sample_key in matched.adata.obs:
+        columns[sample_key] = matched.column(sample_key).astype("category")  # samples may be numbered
+    return {
+        cluster: Confinement(name, *found)
+        for name, values in columns.items()
+        for cluster, found in sole_categories(matched.cluster, len(matched.names), values).items()
+    }
 
 
 def _relatives(matched: MatchedResult) -> dict[str, Any]:

@@ -15,6 +15,8 @@ class Footprint(NamedTuple):
 
 def check_writable(adata: AnnData, copy: bool) -> None:
     """Refuse, before any work, an object that could not take the result."""
+    if hasattr(adata, "mod") and not isinstance(adata, AnnData):
+        raise TypeError("`adata` is a MuData. Pass one modality, such as `mdata['rna']`.")
     if not isinstance(adata, AnnData):
         raise TypeError(f"`adata` must be an AnnData, not a {type(adata).__name__}. Wrap a matrix in `AnnData(X)`.")
     if adata.isbacked and adata.is_view and not copy:

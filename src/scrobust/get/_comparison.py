@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from .._core.markers import compare_genes, log_fold_changes
+from .._core.genes.wilcoxon import compare_genes, log_fold_changes
 from .._input.expression.reader import Expression
 
 #: Values that are ranked at once, at 16 bytes each. More take several passes, each over some of the genes.

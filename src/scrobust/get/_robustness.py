@@ -30,30 +30,39 @@ def clusters_df(
     -------
     A table with these columns:
 
+    `verdict`, `reason`
+        `"discrete"`, `"continuous"`, `"piece"`, `"technical"` or `"unresolved"`, and why, in a sentence. All other
+        columns are evidence for it.
+    `explained_by`
+        What alone sets it apart: a technical cause, or the covariate or `sample_key` in one category of which it lies.
+        It is empty if nothing does, and missing if technical causes could not be checked.
+    `markers`
+        Its three most specific genes.
     `size`, `node`
         Cells when the labels were made, strays included, and the node id.
     `stability`
-        From 0 to 1: how likely the cluster is to be a whole type, and not a piece of one. It is 0 for a mixed group,
-        and under `min_size` cells.
+        From 0 to 1: how surely these cells cluster together again. A mixture of two types can be stable too.
     `sigma_max`, `sigma_null`, `sigma_ratio`, `silhouette`
         The score, what homogenized data reach at this size, their ratio, and the plain silhouette.
     `against`
         The clusters that these were measured against. A score shows separation from those, not purity.
-    `pval`, `alpha`, `supported`
-        The p-value of the cluster's weakest boundary with a neighbour, the level that it is held to, and whether it
-        passes. False marks a cut through a continuum, a forced one, or too few cells. A lone cluster needs none.
+    `neighbour`, `pval`, `alpha`
+        The cluster across its weakest boundary, that boundary's p-value for a gap, and the one that a gap needs.
+    `supported`
+        Whether gaps part it from all its neighbours.
     `stray_share`
         The share of cells that joined from branches under `min_size`.
     `within`
         The cluster one level up.
-    `status`, `nearest`, `cluster`
+    `status`, `nearest`, `cluster`, `type`
         For an audit: `"kept"`, `"merged"`, `"split"`, `"mixed"` or `"unresolved"`; the group with the nearest centre;
-        and the label after merging.
+        the label after merging; and the type that holds most of it, numbered from the largest.
     `n_samples`, `compared_with`, `n_tested`, `n_held`
-        With `sample_key`: the samples with `min_size` cells of the cluster; the nearest other cluster that is in two
-        samples or more; the samples that can test the boundary with it; and those in which it holds.
+        With `sample_key`: the samples that hold the cluster; the neighbour across its weakest gap that is in two
+        samples or more; the samples that can test that gap; and those in which it holds.
     `replicated`, `replication`
-        Whether it holds in two samples or more, and in most that can test it; and why, in words.
+        Whether it holds in two samples or more, and in most that can test it; and why, in words. It is missing for a
+        cluster that is not `supported`.
     `{covariate}_association`
         From 0, the same mix as in the other clusters, to 1, no overlap with them.
     `{covariate}_top`, `{covariate}_share`, `{covariate}_median`
@@ -67,7 +76,7 @@ def boundaries_df(adata: AnnData, *, level: LevelName = "default", key: str | No
     """One row for each pair of neighbouring clusters, or of audited groups.
 
     A cluster that is too small to test is listed with its nearest one, and with `sample_key` each cluster is also
-    listed with the one that it is `compared_with`. Neither kind of row counts towards a cluster's `pval`.
+    listed with the one that it is `compared_with`.
 
     Parameters
     ----------
@@ -85,17 +94,17 @@ def boundaries_df(adata: AnnData, *, level: LevelName = "default", key: str | No
     `first`, `second`
         The two names.
     `verdict`, `reason`
-        `"gap"`; `"continuum"`, distinct with no gap; `"none"`, two pieces of one cloud; or `"unresolved"`, too few
-        cells to tell. The reason says the same in words.
+        `"gap"`, every path between them leads through a valley; `"continuum"`, distinct but joined; `"none"`, two
+        pieces of one cloud; or `"unresolved"`, too few cells to tell. The reason says the same in words.
     `depth`
-        How far the density of cells dips between the two: from 0, not at all, to 1, an empty gap.
+        How far the density of cells dips on the densest path between the two: from 0, not at all, to 1, an empty gap.
     `separation`
         Their distance in standard deviations. The halves of one Gaussian cloud have about 2.7.
     `pval`, `alpha`
-        The p-value for a gap, and the level that it is held to. It is 1 where a valley does not count.
+        The p-value for a gap, and the one that a gap needs.
     `n_tested`, `n_held`, `replicated`
-        With `sample_key`: the samples with enough cells on both sides, those that show the valley, and whether these
-        are two or more and most.
+        With `sample_key`, for a gap: the samples with enough cells on both sides, those that show the valley, and
+        whether these are two or more and most.
     """
     matched = MatchedResult.of(adata, key, level=level)
     if not matched.evidence.is_known:
@@ -125,7 +134,7 @@ def robustness_df(adata: AnnData, *, key: str | None = None) -> pd.DataFrame:
     `sigma_null`
         What homogenized data reach at this size.
     `pval_split`
-        Evidence that the node's own two children differ, NaN where untested.
+        The p-value of the weakest boundary between the node's own two children; NaN inside a cluster.
     `cluster`, `group`
         The node's label where it is a cluster, and its name where it is an audited group.
     `sigma_q25`, `sigma_q75`

@@ -60,7 +60,7 @@ def audit(adata: AnnData, *, key: str | None = None, ax: Axes | None = None, sho
     The axes, unless the figure is shown.
     """
     matched = MatchedResult.of(adata, key, audit=True)
-    table = cluster_table(matched)
+    table = cluster_table(matched, matched.covariates(None))
     table["joined"] = matched.at("default").partition.of_leaf[table["node"]]
     rank = table["status"].map(_STATUSES.index)
     shown = table.iloc[np.lexsort((table["joined"].where(table["status"] == "merged", 0), rank))[:_MOST_ROWS]]
@@ -101,6 +101,11 @@ def _columns(matched: MatchedResult, shown: pd.DataFrame, table: pd.DataFrame) -
         _Column("Outcome", [_outcome(matched, row, table) for row in rows]),
         _Column("Cells", [f"{size:,}" for size in shown["size"]]),
     ]
+    if (shown["markers"] != "").any():
+        columns.append(_Column("Markers", [clipped(genes, 32) for genes in shown["markers"]]))
+    confined = shown["explained_by"].fillna("").where(shown["verdict"] != "technical", "")
+    if (confined != "").any():
+        columns.append(_Column("Lies in one", [clipped(name, 20) for name in confined]))
     if table["stability"].notna().any():
         columns.append(_Column("Stability", _numbers(shown["stability"], ".2f"), _BAR_INCHES + 0.06))
     columns.append(_Column("Score / null", _numbers(shown["sigma_ratio"], ".1f")))
@@ -114,6 +119,8 @@ def _numbers(values: pd.Series, form: str) -> list[str]:
 
 
 def _beside(row: dict[Any, Any]) -> str:
+    if row["verdict"] == "technical":
+        return str(row["explained_by"])
     return _BESIDE[row["verdict"]].format(clipped(row["neighbour"], 30)) if isinstance(row["neighbour"], str) else ""
 
 
@@ -137,7 +144,7 @@ def _outcome(matched: MatchedResult, row: dict[Any, Any], table: pd.DataFrame) -
 
 
 def _replication(row: dict[Any, Any]) -> str:
-    if row["verdict"] != "discrete" or row["replication"] == "does not apply":
+    if row["replication"] == "does not apply":
         return ""
     if row["n_tested"] < 2:
         return str(row["replication"])

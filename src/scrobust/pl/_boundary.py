@@ -16,8 +16,9 @@ from .._arguments import check_count
 from .._core.evidence.judge import Boundary
 from .._core.evidence.replication import is_replicated
 from .._core.labels.levels import LevelName
+from .._input.clusters.genes import genes_of_run
 from .._input.clusters.sides import Sides, find_sides
-from .._input.expression.reader import Expression, choose_expression
+from .._input.expression.reader import Expression
 from .._store.matched import MatchedResult
 from .._store.reasons import OF_BOUNDARY, called
 from .._store.tables import boundary_table
@@ -83,7 +84,7 @@ def boundary(
     """
     check_count("n_genes", n_genes, minimum=0)
     sides = find_sides(MatchedResult.of(adata, key, level=level), first, second)
-    genes, samples = choose_expression(adata, layer, use_raw) if n_genes else None, sides.samples()
+    genes, samples = genes_of_run(adata, layer, use_raw) if n_genes else None, sides.samples()
     top = None if genes is None else _top_genes(genes, sides, n_genes, gene_symbols)
     profile, colors = read_profile(sides, samples), _colors(sides)
     if sides.stored is not None:  # cells may have been dropped or thinned since

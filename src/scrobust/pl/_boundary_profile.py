@@ -7,14 +7,14 @@ from .._core.labels.cells import leading_components
 from .._core.parallel import serial_blas
 from .._core.points import coordinates
 from .._core.settings import Settings
-from .._input.clusters.matrix import stored_matrix
+from .._input.clusters.fingerprint import matrix_of_run
 from .._input.clusters.sides import Samples, Sides
 
 
 def read_profile(sides: Sides, samples: Samples | None) -> Profile:
     matched, params = sides.matched, sides.matched.result.params
     try:
-        matrix, searched = stored_matrix(matched.adata, params), matched.searched_rows()
+        matrix, searched = matrix_of_run(matched), matched.searched_rows()
     except (KeyError, ValueError) as error:
         raise ValueError(
             f"A boundary is drawn from the run's matrix, `{params['matrix']}`, which is gone or has changed. "

@@ -1,7 +1,6 @@
 """`pl.noise_curve`."""
 
 import textwrap
-import warnings
 from collections.abc import Sequence
 
 import matplotlib.pyplot as plt
@@ -14,7 +13,7 @@ from .._arguments import as_n_jobs
 from .._core.labels.levels import LevelName
 from .._core.scores.curve import Curve, noise_curve_of
 from .._core.settings import Settings
-from .._input.clusters.matrix import stored_matrix
+from .._input.clusters.fingerprint import matrix_of_run
 from .._store.matched import MatchedResult
 from .._store.tables import against
 from ._axis_labels import SIGMA, at_alpha, noise_units
@@ -25,7 +24,6 @@ _COLUMNS = 3
 #: Up to the first number, all cells are used, so that the curve shows the stored score. No sample does, so it is small.
 _MOST_CELLS, _SAMPLE = 2000, 1000
 _FEWEST_PER_SIDE = 100
-_SILHOUETTE_TOLERANCE = 0.05
 
 
 def noise_curve(
@@ -94,7 +92,9 @@ def _heading(matched: MatchedResult, node: int, name: str | None) -> str:
             continue
         if len(found) > 1 and name is not None:
             raise ValueError(f"{name!r} is a part of a split group, and no node of the tree. Pass the group's name.")
-        row = one.evidence.clusters.iloc[int(np.argmax(one.partition.nodes == node))]
+        row = one.evidence.clusters.assign(verdict=one.evidence.verdicts).iloc[
+            int(np.argmax(one.partition.nodes == node))
+        ]
         stability = "" if np.isnan(row["stability"]) else f"; stability {row['stability']:.2f}"
         matched, title, evidence = one, clipped(found[0]), f"\n{row['verdict']} {at_alpha(one)}{stability}"
         break
@@ -112,7 +112,6 @@ def _experiment(matched: MatchedResult, node: int, n_jobs: int) -> Curve:
             f"Node {node} has {len(own)} cell(s) and its sibling {len(other)}; a silhouette needs 2 and 1. "
             "Pass a larger node."
         )
-    intact = len(own) + len(other) == tree.size[tree.parent[node]]
     n_cells, rng = len(own) + len(other), np.random.default_rng(params["rng"])
     share = 1 if n_cells <= _MOST_CELLS else _SAMPLE / n_cells
     own, other = (
@@ -120,7 +119,7 @@ def _experiment(matched: MatchedResult, node: int, n_jobs: int) -> Curve:
         for side in (own, other)
     )
     rows = np.sort(np.r_[own, other])
-    values, scale = stored_matrix(matched.adata, params).read(rows, params["metric"])
+    values, scale = matrix_of_run(matched).read(rows, params["metric"])
     score = scored.scores.sigma_max[node] if len(rows) == tree.size[tree.parent[node]] else None
     settings = Settings(
         metric=params["metric"],
@@ -129,11 +128,7 @@ def _experiment(matched: MatchedResult, node: int, n_jobs: int) -> Curve:
         seed=int(params["rng"]),
         n_jobs=n_jobs,
     )
-    curve = noise_curve_of(values[np.searchsorted(rows, np.r_[own, other])], len(own), scale, score, settings)
-    stored = scored.scores.silhouette[[node, tree.sibling[node]] if _is_two_sided(matched, node) else [node]].mean()
-    if intact and abs(curve.silhouette[0] - stored) > _SILHOUETTE_TOLERANCE:
-        warnings.warn(f"`{params['matrix']}` has changed since the run. Run `tl.robustness` again.", stacklevel=4)
-    return curve
+    return noise_curve_of(values[np.searchsorted(rows, np.r_[own, other])], len(own), scale, score, settings)
 
 
 def _is_two_sided(matched: MatchedResult, node: int) -> bool:

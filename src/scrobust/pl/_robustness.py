@@ -19,7 +19,7 @@ from .._store.matched import MatchedResult
 from .._store.tables import cluster_table
 from ._axis_labels import at_alpha, counted, is_relative, level_noun, score_label, verdict_counts
 from ._bars import draw_bars
-from ._names import inches, shortened
+from ._names import clipped, inches, shortened
 from ._scores import drawn_scores, ratio_ticks
 from ._style import (
     INK,
@@ -54,7 +54,7 @@ def robustness(
     """The verdict on each cluster, with its stability and the noise that it survives, beside the null.
 
     The second panel has `sigma_max / sigma_null` against size, so the null lies at 1. The shape of a cluster's point is
-    its verdict. Of more than 60 clusters, only the 10 largest are named.
+    its verdict. Beside a name stand its top markers. Of more than 60 clusters, only the 10 largest are named.
 
     After `sides="own"` it is the figure of Kanter et al. (2019): the silhouette, and `sigma_max` in units of the data.
 
@@ -76,11 +76,15 @@ def robustness(
     The axes, unless the figure is shown.
     """
     matched = MatchedResult.of(adata, key, level=level)
-    table, scores = cluster_table(matched), drawn_scores(matched)
+    table, scores = cluster_table(matched, matched.covariates(None)), drawn_scores(matched)
     palette = matched.colors()
     table["color"] = [to_hex(palette[name]) for name in table.index]
     table["score"] = np.where(table["sigma_max"].isna(), np.nan, scores[table["node"]])
     table["name"] = shortened(table.index)
+    table["described"] = [
+        f"{name}: {clipped(genes, 32)}" if genes else name
+        for name, genes in zip(table["name"], table["markers"], strict=True)
+    ]
     has_stability = is_relative(matched) and table["stability"].notna().any()
     if ax is None:
         ax = _new_axes(table, has_stability)
@@ -114,6 +118,19 @@ def _n_named(table: pd.DataFrame) -> int:
     return len(table) if len(table) <= _MOST_NAMES else _NAMES_AMONG_MANY
 
 
+def _notes(table: pd.DataFrame) -> list[str]:
+    """What explains each cluster, if anything does."""
+    causes = table["explained_by"].fillna("")
+    return [
+        clipped(f"one {cause}" if cause and verdict != "technical" else cause, 24)
+        for cause, verdict in zip(causes, table["verdict"], strict=True)
+    ]
+
+
+def _notes_inches(table: pd.DataFrame) -> float:
+    return max(map(inches, set(_notes(table))))
+
+
 def _new_axes(table: pd.DataFrame, has_stability: bool) -> Sequence[Axes]:
     """Two panels that grow with the number and length of the names."""
     n_names = _n_named(table)
@@ -121,7 +138,12 @@ def _new_axes(table: pd.DataFrame, has_stability: bool) -> Sequence[Axes]:
     height = max(4.4, 1.3 + _ROW_INCHES * n_names)
     scatter = 4.2 + longest * min(n_names / 14, 2.5) + 0.03 * n_names
     widths = [2.7 if has_stability else scatter, scatter]
-    size = (sum(widths) + 1.6 + longest * (has_stability and n_names == len(table)), height)
+    size = (
+        sum(widths)
+        + 1.6
+        + (max(map(inches, table["described"])) + _notes_inches(table)) * (has_stability and n_names == len(table)),
+        height,
+    )
     return plt.subplots(1, 2, figsize=size, width_ratios=widths, layout="constrained")[1]
 
 
@@ -149,10 +171,13 @@ def _draw_verdicts(ax: Axes, matched: MatchedResult, table: pd.DataFrame) -> Non
             -_VERDICT_WIDTH / 2 - 0.03, float(row), str(verdict), ha="center", color="white", weight="bold", **style
         )
     if is_named:
-        ax.set_yticks(rows, map(literal, table["name"]), fontsize=font_size)
+        ax.set_yticks(rows, map(literal, table["described"]), fontsize=font_size)
         ax.tick_params(axis="y", length=0)
         for row, value in zip(rows.tolist(), values, strict=True):
             ax.text(value + 0.02, row, f"{value:.2f}", color=INK, **style)
+        for row, note in enumerate(_notes(table)):
+            if note:
+                ax.text(1.27, row, literal(note), va="center", size=font_size, color=INK, style="italic")
 
 
 def _draw_nodes(ax: Axes, size: np.ndarray, values: np.ndarray, *, is_ratio: bool = False) -> None:

@@ -87,12 +87,17 @@ class Strips:
                 if self._write(clipped(names[code[run]]), left[run], right[run], ink):
                     del unnamed[code[run]]
         if is_chosen:
-            self.legends.add(level_noun(level), [(table[index], names[index]) for index in unnamed])
+            markers = dict(zip(level.names, level.evidence.clusters.get("markers", ()), strict=False))
+            described = {index: f"{name}: {markers[name]}" for index, name in enumerate(names) if markers.get(name)}
+            listed = sorted({*unnamed, *described})
+            self.legends.add(
+                level_noun(level), [(table[index], described.get(index, names[index])) for index in listed]
+            )
 
     def add_verdicts(self) -> None:
         """The verdict on each cluster or group, in words where they fit."""
         names, colors = list(VERDICT_COLORS), list(VERDICT_COLORS.values())
-        of_cluster = np.array([names.index(verdict) for verdict in self.matched.evidence.clusters["verdict"]])
+        of_cluster = np.array([names.index(verdict) for verdict in self.matched.evidence.verdicts])
         cluster = self._in_order(self.matched.cluster)[self.firsts]
         self._add_colors(of_cluster[cluster], colors, "verdict")
         self.unused.take([colors[code] for code in np.unique(of_cluster)])

@@ -25,8 +25,14 @@ GREY = "#999999"
 INK = "#222222"
 
 #: The colour and the marker of each verdict on a cluster, the best first. They are darker than any cluster's.
-VERDICT_COLORS = {"discrete": "#14452f", "continuous": "#4f5d8c", "piece": "#7a4a21", "unresolved": "#757575"}
-VERDICT_MARKERS = {"discrete": "o", "continuous": "D", "piece": "v", "unresolved": "s"}
+VERDICT_COLORS = {
+    "discrete": "#14452f",
+    "continuous": "#4f5d8c",
+    "piece": "#7a4a21",
+    "technical": "#8b1a3a",
+    "unresolved": "#757575",
+}
+VERDICT_MARKERS = {"discrete": "o", "continuous": "D", "piece": "v", "technical": "X", "unresolved": "s"}
 
 LABEL_SIZE = 8
 

@@ -21,6 +21,7 @@ from .._core.points import coordinates
 from .._core.settings import Settings
 from .._core.trees import cut
 from .._core.trees.cut import Partition
+from .._input.clusters.fingerprint import matrix_of_run
 from .._input.clusters.matrix import stored_matrix
 from .._input.clusters.selection import samples, with_unreported
 from .._store.matched import MatchedResult
@@ -44,7 +45,7 @@ def recut(
 
     @cache
     def read_points() -> np.ndarray:
-        values = stored_matrix(matched.adata, params).read(searched, params["metric"]).array
+        values = matrix_of_run(matched).read(searched, params["metric"]).array
         return coordinates(values, params["metric"])
 
     partitions = _partitions(matched, opened, leading, chosen, lambda: read_points()[in_tree])

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from .._arguments import check_count, check_probability, listing
+from .._arguments import as_n_jobs, check_count, check_probability, listing
 from .._core.labels import cuts
 from .._core.labels.levels import LevelName
 from .._core.trees import cut
+from .._input.clusters.genes import genes_of_run
 from .._input.clusters.means import stored_label_means
 from .._store import robustness as store
 from .._store.destination import Destination
 from .._store.matched import MatchedResult
 from .._store.result import OWN_CUTS, RULES
 from .._store.target import check_writable, target
+from ._genes import with_genes
 from ._recut import recut
 
 
@@ -36,7 +38,7 @@ def relabel(
 
     Pass one of `alpha`, `min_sigma`, `n_clusters` and `nodes`; with none, the run's own clusters come back. Any split
     is made as asked, and :func:`~scrobust.get.clusters_df` gives the verdict on it. New clusters are judged on the
-    matrix of the run, and are `unresolved` if that is gone.
+    matrix of the run, and are `unresolved` if that is gone. A matrix that has been replaced is refused.
 
     Parameters
     ----------
@@ -99,6 +101,8 @@ def relabel(
 
     opened = {name: opened[name] for name in result.layout.levels}
     result, part, cells = recut(matched, params, opened, level if given else "default", chosen)
+    if any("markers" not in level.evidence.clusters for level in result.levels.values()):
+        result = with_genes(result, matched.leaf, part, genes_of_run(adata), as_n_jobs(None))
     adata = target(adata, copy)
     store.write(adata, destination, result, matched.leaf, part, cells, matched.key, stored_label_means(adata, params))
     return adata if copy else None

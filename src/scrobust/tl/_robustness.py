@@ -16,6 +16,8 @@ from .._core.parallel import serial_blas
 from .._core.points import unit_rows
 from .._core.settings import Settings
 from .._core.trees.ward import ward
+from .._input.clusters.fingerprint import fingerprint
+from .._input.clusters.genes import genes_of_run
 from .._input.clusters.matrix import Matrix, choose_matrix
 from .._input.clusters.means import label_means
 from .._input.clusters.request import Request
@@ -28,6 +30,7 @@ from .._store.matched import obs_columns
 from .._store.names import level_names
 from .._store.result import OWN_CUTS, Level, Result, run_mark
 from .._store.target import check_writable, target
+from ._genes import warn_of_technical, with_genes
 
 logger = logging.getLogger(__name__)
 
@@ -63,27 +66,28 @@ def robustness(
 ) -> AnnData | None:
     r"""Label the real clusters, and score each node of a cell dendrogram by the noise it survives (Kanter et al. 2019).
 
-    One call gives three nested levels: *types*, which a gap parts; the *lineages* that they form; and the *states*
-    inside them, with or without a gap. See :doc:`/clusters`, and :doc:`/labels` for the rule.
+    One call gives three nested levels: *types*, the *lineages* that they form, and the *states* inside them. Each
+    cluster gets one verdict: discrete, continuous, piece, technical or unresolved. Where there is expression, it also
+    gets its top markers. See :doc:`/clusters`, and :doc:`/labels` for the rule.
 
     A merge *holds* under Gaussian noise of standard deviation :math:`\sigma` if the silhouette of its two sides beats
     that of shuffled labels in more than `1 - p_threshold` of the shuffles. Its score :math:`\sigma_{max}` is the
     noise at which it holds in half of all draws. The score is in the units of the data and grows with the number of
     cells, so read it against the null. See :doc:`/robustness`.
 
-    The matrix used is the one named by `use_rep`, `layer` or `mask_var`; else the one behind `sc.pp.neighbors`; else
-    the PCA; else `X`, on its highly variable genes if they are marked. See :doc:`/input`.
+    The matrix used is the one named by `use_rep`, `layer` or `mask_var`; else that of the result whose labels
+    `groupby` or `restrict_to` names; else the one behind `sc.pp.neighbors`; else the PCA; else `X`, on its highly
+    variable genes if they are marked. See :doc:`/input`.
 
     Parameters
     ----------
     adata
         Annotated data matrix.
     groupby
-        Audit the clusters in this column of `obs`, instead of clustering cells. Each is kept, merged, split, mixed or
-        unresolved; see :doc:`/audit`. The column is never changed.
+        Audit the clusters in this column of `obs`, instead of clustering cells. Each gets a verdict, and is kept,
+        merged or split; see :doc:`/audit`. The column is never changed.
     groups
-        Report only these categories of `groupby`, with the verdicts that they have among all. The labels then keep
-        the groups' names, as in `"Alpha+Beta"`.
+        Report only these categories of `groupby`, with the verdicts that they have among all.
     restrict_to
         `(obs_key, categories)`: sub-cluster these cells, with labels such as `"0,1"`, as :func:`scanpy.tl.leiden` does.
         The other cells keep their label from `obs_key`, at all three levels.
@@ -122,23 +126,24 @@ def robustness(
         Homogenized samples in the null. More only make it steadier. With `sides="own"`, a number means that many
         copies of all cells, and the default a sample.
     alpha
-        The p-value at which a gap counts. The rate of false splits is measured, not proved; see :doc:`/benchmarks`.
+        The p-value at which a boundary is a gap. It decides verdicts, and changes no label.
     min_size
         The smallest cluster. Cells in smaller branches take the nearest cluster's label, and smaller audited groups are
         unresolved. A sample needs this many cells on each side to test a boundary.
     sample_key
-        The column of `obs` with donors or samples. Tables then say whether each cluster and boundary holds across
-        them; see :doc:`/samples`. It changes no label.
+        The column of `obs` with donors or samples. Tables then say whether each gap holds across
+        them; see :doc:`/clusters`. It changes no label.
     covariates
-        Columns of `obs`, such as donor or depth, to set beside the clusters in tables and plots.
+        Columns of `obs`, such as donor or depth, to set beside the clusters. One that lies in a single category
+        says so in `explained_by`.
     rng
         Seed or generator.
     n_jobs
         Workers; every core by default. Results do not depend on it.
     key_added
         Where to store the result: by default `"robustness"`, or `f"{groupby}_robustness"` for an audit. An earlier
-        result there is replaced, and nothing else is. With `restrict_to` or `groups`, a default key that holds a run on
-        other cells is passed over for `"robustness_R"`, `"robustness_R2"` and so on.
+        result there is replaced, unless you have named or edited its labels. With `restrict_to` or `groups`, a default
+        key that holds a run on other cells is passed over for `"robustness_R"`, `"robustness_R2"` and so on.
     copy
         Return a changed copy, and leave `adata` alone.
 
@@ -147,7 +152,7 @@ def robustness(
     The copy if `copy`, else `None`. Sets:
 
     `obs[key]` : categorical of `str`
-        Types: `"0"`, `"1"`, ..., largest first.
+        Types: `"0"`, `"1"`, ..., largest first. In an audit, the groups after merging, such as `"2+5"`.
     `obs[key + "_coarse"]`, `obs[key + "_fine"]` : categorical of `str`
         Lineages, such as `"0+3"`, and states, such as `"3.a"`. In an audit, the states are the parts of split groups.
     `obs[key + "_confidence"]`, `obs[key + "_second"]` : `float`, categorical of `str`
@@ -183,7 +188,9 @@ def robustness(
     covariates = obs_columns(adata, "covariates", [] if covariates is None else covariates)
     sample = samples(adata, sample_key, selection.rows)
     destination = Destination.of_run(adata, key_added, selection.params, selection.leaf, [*covariates, sample_key])
-    matrix = choose_matrix(adata, use_rep, n_pcs, layer, mask_var, neighbors_key)
+    matrix = choose_matrix(
+        adata, use_rep, n_pcs, layer, mask_var, neighbors_key, [groupby, selection.params["restrict_key"]]
+    )
     request = request.fitted_to(selection, len(matrix.columns))
 
     # Compute
@@ -208,7 +215,19 @@ def robustness(
         for level, partition in analysis.partitions.items()
     }
     outside = _context(selection, matrix, request.settings.metric)
-    result = Result(params, run_mark(analysis.scored), analysis.scored, levels, analysis.audit, outside)
+    result = Result(
+        params,
+        run_mark(analysis.scored),
+        analysis.scored,
+        levels,
+        analysis.audit,
+        outside,
+        fingerprint(matrix, selection.leaf),
+    )
+    result = with_genes(result, selection.leaf, analysis.part, genes_of_run(adata), settings.n_jobs)
+    warn_of_technical(result)
+    if restrict_to is not None and groupby is None and len(names["fine"]) == 1:
+        logger.warning("These cells are one cluster in `%s`. A new PCA of just these cells may show more.", matrix.name)
 
     # Write
     adata, means = target(adata, copy), partial(label_means, matrix)

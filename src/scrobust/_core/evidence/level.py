@@ -29,6 +29,12 @@ class Evidence(NamedTuple):
         return cls(pd.DataFrame(clusters), pd.DataFrame(_boundary_columns({})))
 
     @property
+    def verdicts(self) -> np.ndarray:
+        """A technical cause, where one was looked for and found, goes before what the boundaries say."""
+        verdicts = self.clusters["verdict"].to_numpy(object)
+        return np.where(self.clusters["cause"] != "", "technical", verdicts) if "cause" in self.clusters else verdicts
+
+    @property
     def is_known(self) -> bool:
         return not np.isnan(self.clusters["stability"].to_numpy()).all()
 

@@ -60,6 +60,11 @@ def with_groups(partitions: Mapping[str, Partition], leaf_of_part: np.ndarray) -
     return levels
 
 
+def family_of(partitions: Mapping[str, Partition], level: str) -> np.ndarray | None:
+    """The type of each state, among which its markers are sought. The other levels have no families."""
+    return parents(partitions["fine"], partitions["default"]) if level == "fine" else None
+
+
 def parents(finer: Partition, coarser: Partition) -> np.ndarray:
     """The coarser cluster that each finer one is in."""
     parent = np.full(len(finer.nodes), -1)

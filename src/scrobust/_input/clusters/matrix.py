@@ -1,5 +1,6 @@
 """Which matrix of an AnnData is used, and reading it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,10 +11,11 @@ from anndata import AnnData
 from ..._arguments import check_count, listing
 from ..._core import limits
 from ..._store.lazy import in_memory
+from ..._store.slots import owner_of
+from ..expression.units import looks_like_counts
 from .chunks import dense_chunks
-from .graphs import PCA_KEYS, graph_input
+from .graphs import graph_input, pca_keys
 
-_LARGEST_LOG_VALUE = 50  # log2 of counts per million stays under 20, and qPCR cycles under 45
 _ORIGIN_CELLS = 255
 _FLOAT64_VALUES = 2**21  # larger inputs are held in float32
 
@@ -69,9 +71,9 @@ class Matrix:
             self._check_numbers(chunk, rows[offset:])
             sample.append(chunk[-offset % stride :: stride].astype(float))
             low, high = min(low, float(chunk.min())), max(high, float(chunk.max()))
-        if self.is_fallback and looks_like_counts(low, high):
+        if self.is_fallback and low >= 0 and looks_like_counts(np.concatenate(sample)):
             raise ValueError(
-                f"`X` looks like raw counts: it has no negative values and reaches {high:g}. Normalise first "
+                f"`X` looks like raw counts, which reach {high:g}. Normalise first "
                 "(`sc.pp.normalize_total`, `sc.pp.log1p`, then `sc.pp.pca`), or pass `use_rep='X'` to take it as it is."
             )
 
@@ -103,14 +105,16 @@ class Matrix:
             )
 
 
-def looks_like_counts(low: float, high: float) -> bool:
-    return low >= 0 and high > _LARGEST_LOG_VALUE
-
-
 def choose_matrix(
-    adata: AnnData, use_rep: str | None, n_pcs: int | None, layer: str | None, mask_var: Any, neighbors_key: str | None
+    adata: AnnData,
+    use_rep: str | None,
+    n_pcs: int | None,
+    layer: str | None,
+    mask_var: Any,
+    neighbors_key: str | None,
+    labels: Sequence[str | None] = (),
 ) -> Matrix:
-    """What the caller names; else what the neighbour graph was built on; else the PCA; else `X`."""
+    """What the caller names; else the matrix behind the columns `labels`, or the graph; else the PCA; else `X`."""
     if n_pcs is not None:
         check_count("n_pcs", n_pcs, minimum=0)
     if use_rep == "X" or layer is not None or mask_var is not None or (use_rep is None and n_pcs == 0):
@@ -122,6 +126,8 @@ def choose_matrix(
         named = _expression(adata, layer, mask_var, every_gene=use_rep == "X" or n_pcs == 0)
     elif use_rep is not None:
         named = _embedding(adata, use_rep, n_pcs)
+    elif neighbors_key is None and (key := next(filter(None, (owner_of(adata, one) for one in labels)), None)):
+        return _inherited_matrix(adata, key, n_pcs)
     else:
         return _default_matrix(adata, n_pcs, neighbors_key)
     graph = None if neighbors_key is None else graph_input(adata, neighbors_key)
@@ -132,14 +138,22 @@ def choose_matrix(
     return named
 
 
+def _inherited_matrix(adata: AnnData, key: str, n_pcs: int | None) -> Matrix:
+    params = in_memory(adata.uns[key]["params"])
+    try:
+        return stored_matrix(adata, params) if n_pcs is None else _embedding(adata, params["use_rep"], n_pcs)
+    except (KeyError, ValueError) as error:
+        raise type(error)(f"The labels of {key!r} were made on `{params['matrix']}`. {error.args[0]}") from None
+
+
 def _default_matrix(adata: AnnData, n_pcs: int | None, neighbors_key: str | None) -> Matrix:
     graph = graph_input(adata, neighbors_key)
     if graph is not None and graph.use_rep != "X":
         return _embedding(adata, graph.use_rep, n_pcs or graph.n_pcs)
     if graph is not None and n_pcs is None:
         return _expression(adata, None, None, every_gene=True)
-    if (pca := next((key for key in PCA_KEYS if key in adata.obsm), None)) is not None:
-        return _embedding(adata, pca, n_pcs)
+    if pcas := pca_keys(adata):
+        return _embedding(adata, pcas[0], n_pcs)
     if n_pcs is not None:
         raise KeyError(f"`n_pcs` is {n_pcs}, but there is no `obsm['X_pca']`. Run `sc.pp.pca`, or pass `use_rep`.")
     return _expression(adata, None, None, is_fallback=True)

@@ -44,7 +44,7 @@ def select(
         if isinstance(restrict_to, str) or len(restrict_to) != 2 or not isinstance(restrict_to[0], str):
             raise ValueError(f"`restrict_to` must be `(obs_key, [categories])`, not {restrict_to!r}.")
         source = restrict_to[0]
-        inside, chosen = _members(_categorical(adata, "restrict_to", source), "restrict_to", restrict_to[1])
+        inside, chosen = _members(label_column_of(adata, "restrict_to", source), "restrict_to", restrict_to[1])
         params |= {"restrict_key": source, "restrict_categories": chosen}
 
     if groupby is None:
@@ -52,7 +52,7 @@ def select(
             raise ValueError("`groups` names categories of `groupby`. Pass `groupby` too, or use `restrict_to`.")
         leaf, rows, audited = np.where(inside, inside.cumsum() - 1, -1), np.flatnonzero(inside), None
     else:
-        values = _categorical(adata, "groupby", groupby)
+        values = label_column_of(adata, "groupby", groupby)
         params["groupby"], rows = groupby, np.flatnonzero(inside & (values.codes >= 0))
         if groups is not None:
             if restrict_to is not None:
@@ -76,7 +76,7 @@ def samples(adata: AnnData, sample_key: str | None, rows: np.ndarray) -> np.ndar
     """A number for the sample of each of these rows; -1 where its name is missing."""
     if sample_key is None:
         return None
-    values = _categorical(adata, "sample_key", sample_key)
+    values = label_column_of(adata, "sample_key", sample_key)
     is_blank = np.r_[values.categories.astype(str).str.strip().isin(["", "nan"]), True]  # as `astype(str)` leaves NaN
     sample = without_gaps(np.where(is_blank[values.codes], -1, values.codes.astype(int))[rows])
     if (sample < 0).all():
@@ -94,7 +94,7 @@ def with_unreported(leaf: np.ndarray, n_leaves: int, groups: pd.Categorical) -> 
     return leaf, [str(name) for name in others.categories]
 
 
-def _categorical(adata: AnnData, argument: str, column: str) -> pd.Categorical:
+def label_column_of(adata: AnnData, argument: str, column: str) -> pd.Categorical:
     if not isinstance(column, str):
         raise ValueError(f"`{argument}` must name one column of `obs`, not {column!r}.")
     obs_columns(adata, argument, column)

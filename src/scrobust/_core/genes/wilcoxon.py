@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
-from .jit import kernel
+from ..jit import kernel
 
 _SIGN, _ALL_BITS, _VALUE_BITS = np.uint64(2**31), np.uint64(2**32 - 1), np.uint64(32)
 _ONE = np.uint64(1)
