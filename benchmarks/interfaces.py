@@ -58,7 +58,8 @@ def measure(n_cells: int, folder: Path) -> dict[str, float]:
         "tl.dendrogram": lambda: sr.tl.dendrogram(adata),
         "get.clusters_df": lambda: sr.get.clusters_df(adata),
         "get.boundaries_df": lambda: sr.get.boundaries_df(adata),
-        "get.markers_df": lambda: sr.get.markers_df(adata, "0"),
+        "get.markers_df": lambda: sr.get.markers_df(adata),
+        "of two sides": lambda: sr.get.markers_df(adata, "0"),
         "against the rest": lambda: sr.get.markers_df(adata, "0", "rest"),
         "get.robustness_df": lambda: sr.get.robustness_df(adata),
         "get.node_cells": lambda: sr.get.node_cells(adata, "0"),
@@ -68,6 +69,8 @@ def measure(n_cells: int, folder: Path) -> dict[str, float]:
         "pl.audit": saved(lambda: sr.pl.audit(adata, show=False)),
         "pl.boundary": saved(lambda: sr.pl.boundary(adata, "0", show=False)),
         "with 20 samples": saved(lambda: sr.pl.boundary(adata, adata.obs["type"].mode()[0], show=False, **audit)),
+        "pl.report": lambda: sr.pl.report(adata, folder / "report.html"),
+        "tl.name_clusters": lambda: sr.tl.name_clusters(adata, "type"),
         "scrobust run -o": command("-o", folder / "out.h5ad"),
         "scrobust run --report": command("--report", folder / "report", "--sample-key", "donor"),
     }

@@ -2,27 +2,25 @@
 
 python benchmarks/label_quality.py accuracy FOLDER   ARI, types found and agreement between runs, beside Leiden
 python benchmarks/label_quality.py ablation FOLDER   the types without each step of the search
-python benchmarks/label_quality.py held-out FOLDER   the types, choosing the main constants without each study
 python benchmarks/label_quality.py audit FOLDER      Leiden's clusters before and after following the verdicts
 """
 
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from itertools import combinations, product
+from itertools import combinations
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from labelled import RESOLUTIONS, Labelled, blind, by_data_set, codes, read, study
+from labelled import RESOLUTIONS, Labelled, blind, by_data_set, codes, read
 from sklearn.metrics import adjusted_rand_score as ari
 
 import scrobust as sr
 from scrobust._core import constants
-from scrobust._core.graph import communities
 from scrobust._core.labels import search
-from scrobust._core.labels.cells import Cells, leading_components
+from scrobust._core.labels.cells import leading_components
 from scrobust._core.labels.neighbourhood import Neighbourhood
 from scrobust._core.settings import Settings
 
@@ -31,7 +29,8 @@ LARGE = 5000
 COLUMNS = {"coarse": "robustness_coarse", "types": "robustness", "fine": "robustness_fine"}
 ABLATIONS: dict[str, Callable[[], AbstractContextManager]] = {
     "the whole rule": nullcontext,
-    "one run of the graph's communities, not ten": lambda: patch.object(communities, "_RUNS", 1),
+    "no denoising": lambda: patch.object(constants, "NOISE_SHARE", 0),
+    "one run of the graph's communities, not ten": lambda: patch.object(constants, "COMMUNITY_RUNS", 1),
     "no evidence from communities": lambda: patch.object(constants, "COMMUNITY_RESOLUTION", 1e-9),
     "no shoulders": lambda: patch.object(constants, "THIN_LINK", 0),
     "no smoothing": lambda: patch.object(constants, "MIXED_LINK", -1),
@@ -39,14 +38,17 @@ ABLATIONS: dict[str, Callable[[], AbstractContextManager]] = {
     "no reassigning": lambda: patch.object(Neighbourhood, "reassigned", Neighbourhood.of_cell),
     "no limit by weight": lambda: patch.object(constants, "DENSITY_PER_WEIGHT", 1e9),
 }
-GRID = {"COMMUNITY_RESOLUTION": (0.25, 0.35, 0.5), "DENSITY_PER_WEIGHT": (2, 3.5), "THIN_LINK": (0.06, 0.09)}
+
+
+def best_f1(truth: np.ndarray, partitions: list[np.ndarray]) -> np.ndarray:
+    """For each published type of 10 cells or more, the F1 of the cluster that matches it best."""
+    tables = [pd.crosstab(truth, partition).to_numpy() for partition in partitions]
+    best = np.max([(2 * table / np.add.outer(table.sum(1), table.sum(0))).max(1) for table in tables], axis=0)
+    return best[tables[0].sum(1) >= 10]
 
 
 def types_found(truth: np.ndarray, partitions: list[np.ndarray]) -> float:
-    """The share of the published types of 10 cells or more that some cluster matches with an F1 of 0.8."""
-    tables = [pd.crosstab(truth, partition).to_numpy() for partition in partitions]
-    best = np.max([(2 * table / np.add.outer(table.sum(1), table.sum(0))).max(1) for table in tables], axis=0)
-    return (best >= 0.8)[tables[0].sum(1) >= 10].mean()
+    return (best_f1(truth, partitions) >= 0.8).mean()
 
 
 def agreement(runs: list[pd.Series]) -> float:
@@ -65,6 +67,8 @@ def accuracy(files: dict[str, Labelled]) -> None:
         row |= {level: np.mean([ari(data.truth[run.index], run[level]) for run in runs]) for level in COLUMNS}
         row["best level"] = max(row[level] for level in COLUMNS)
         row["found"] = np.mean([types_found(data.truth[run.index], list(run.to_numpy().T)) for run in runs])
+        row["F1"] = np.mean([best_f1(data.truth[run.index], [run["types"].to_numpy()]).mean() for run in runs])
+        row |= {f"Leiden F1 {resolution}": best_f1(data.truth, [one]).mean() for resolution, one in data.leiden.items()}
         row |= {f"agreement, {level}": agreement([run[level] for run in runs]) for level in ("types", "fine")}
         leiden = {resolution: ari(data.truth, labels) for resolution, labels in data.leiden.items()}
         row |= {f"Leiden {resolution}": value for resolution, value in leiden.items()}
@@ -82,17 +86,14 @@ def accuracy(files: dict[str, Labelled]) -> None:
     print(means[~means.index.str.startswith("trio")].round(3).to_string())
 
 
-def score_types(files: dict[str, Labelled], prepared: dict[tuple[str, int], Cells]) -> pd.DataFrame:
-    """The search alone. `prepared` keeps the cells and their graphs, which no variant changes."""
+def score_types(files: dict[str, Labelled]) -> pd.DataFrame:
+    """The search alone."""
     rows = {}
     for name, data in files.items():
         runs = []
         for seed in SEEDS if data.truth.max() > 0 else ():
-            settings, kept = Settings(seed=seed, n_jobs=-1), data.perturbed(seed)
-            if (name, seed) not in prepared:
-                prepared[name, seed] = Cells.of(leading_components(data.points[kept], seed), settings)
-            with patch.object(Cells, "of", return_value=prepared[name, seed]):
-                found = search.Search.of(data.points[kept], settings)
+            kept = data.perturbed(seed)
+            found = search.Search.of(leading_components(data.points[kept], seed), Settings(seed=seed, n_jobs=-1))
             runs.append(pd.Series(found.data.to_rows(found.type), kept))
         if runs:
             mean = np.mean([ari(data.truth[run.index], run) for run in runs])
@@ -105,23 +106,9 @@ def score_types(files: dict[str, Labelled], prepared: dict[tuple[str, int], Cell
 
 
 def ablation(files: dict[str, Labelled]) -> None:
-    prepared: dict[tuple[str, int], Cells] = {}
     for name, changed in ABLATIONS.items():
         with changed():
-            print(name, score_types(files, prepared).mean().round(3).to_dict(), flush=True)
-
-
-def held_out(files: dict[str, Labelled]) -> None:
-    prepared: dict[tuple[str, int], Cells] = {}
-    scores = {}
-    for values in product(*GRID.values()):
-        with patch.multiple(constants, **dict(zip(GRID, values, strict=True))):
-            scores[values] = score_types(files, prepared)["ARI"]
-        print(values, round(scores[values].mean(), 3), flush=True)
-    table = pd.DataFrame(scores)
-    studies = table.index.map(study)
-    left_out = pd.concat(table.loc[studies == one, table[studies != one].mean().idxmax()] for one in studies.unique())
-    print(f"best on all: {table.mean().max():.3f}; chosen without each study: {left_out.mean():.3f}")
+            print(name, score_types(files).mean().round(3).to_dict(), flush=True)
 
 
 def audit(files: dict[str, Labelled]) -> None:
@@ -149,7 +136,7 @@ def audit(files: dict[str, Labelled]) -> None:
 
 
 if __name__ == "__main__":
-    commands = {"accuracy": accuracy, "ablation": ablation, "held-out": held_out, "audit": audit}
+    commands = {"accuracy": accuracy, "ablation": ablation, "audit": audit}
     if len(sys.argv) != 3 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](read(Path(sys.argv[2])))

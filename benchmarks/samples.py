@@ -17,9 +17,10 @@ import numpy as np
 import pandas as pd
 
 import scrobust as sr
-from scrobust._core.evidence.samples import count_replicates, is_replicated
+from scrobust._core.evidence.replication import is_replicated
+from scrobust._core.evidence.samples import Samples
 from scrobust._core.graph.graph import Graph
-from scrobust._core.labels.cells import Cells
+from scrobust._core.labels.cells import Cells, Island
 
 N_FEATURES = 10
 N_SAMPLES, N_CELLS = (2, 3, 5, 20, 500), (10, 20, 100, 2000)
@@ -31,7 +32,7 @@ def unlinked(points: np.ndarray) -> Cells:
     """Replication never looks at the neighbour graph, so none is built."""
     n = len(points)
     graph = Graph(np.zeros(n + 1, int), np.empty(0, np.int32), np.empty(0, np.float32), np.ones(n))
-    return Cells(np.arange(n), points, graph, points, 1.0, None, 5, np.zeros(n, np.uint32))
+    return Cells(np.arange(n), points, graph, points, [Island(0, 1.0, None)], 5, np.zeros(n, np.uint32))
 
 
 def cut_replicates(shape: str, n_samples: int, n_cells: int, rng: np.random.Generator) -> bool:
@@ -40,7 +41,7 @@ def cut_replicates(shape: str, n_samples: int, n_cells: int, rng: np.random.Gene
         points[:, 0] = rng.uniform(0, 50, len(points))
     is_low = points[:, 0] < np.quantile(points[:, 0], rng.uniform(0.3, 0.7))
     sample = np.arange(len(points)) % n_samples
-    counts = count_replicates(unlinked(points), np.flatnonzero(is_low), np.flatnonzero(~is_low), sample)
+    counts = Samples(unlinked(points), sample).count_replicates(np.flatnonzero(is_low), np.flatnonzero(~is_low))
     return bool(is_replicated(*np.array(counts)))
 
 

@@ -29,7 +29,7 @@ def main(folder: Path) -> None:
         search = Search.of(leading_components(data.points, 0), Settings(n_jobs=-1))
         truth = search.data.from_rows(data.truth)
         for labels in (data.leiden[resolution] for resolution in (0.5, 1.0, 2.0) if data.leiden[resolution].max() > 0):
-            found = Neighbourhood(search.test, search.test.clusters(search.data.from_rows(labels)))
+            found = Neighbourhood(search.rule, search.rule.clusters(search.data.from_rows(labels)))
             counts = [np.bincount(truth[cluster.cells]) for cluster in found.clusters.values()]
             shares += [count.max() / np.bincount(truth)[count.argmax()] for count in counts]
             measured.append(features(search, found))

@@ -126,8 +126,7 @@ def test_a_report_holds_what_fits_the_last_run(source):
     assert read_table("report/clusters.tsv")["sigma_max"].to_dict() == pytest.approx(expected)
 
 
-@pytest.mark.filterwarnings("default:The report has no markers")
-def test_a_report_has_every_level_and_the_markers_of_the_matrix_named(source, capsys, monkeypatch):
+def test_a_report_has_every_level_and_the_markers_of_the_matrix_named(source, capsys, caplog, monkeypatch):
     adata = as_adata(*types((90, 60)))
     adata.layers["logged"], adata.X = np.log1p(abs(adata.X)), np.where(adata.X > 10, np.nan, adata.X)
     adata.obs["donor"] = list("abc") * 50
@@ -137,7 +136,7 @@ def test_a_report_has_every_level_and_the_markers_of_the_matrix_named(source, ca
     assert main([*arguments, "--expression", "logged"]) == 0
     printed = capsys.readouterr().out.splitlines()
     assert printed[1].split()[1] == "discrete"
-    assert "3/3" in printed[1]
+    assert any("3/3" in line for line in printed)
     assert max(map(len, printed)) <= 80
     sr.tl.robustness(adata, sample_key="donor")
     for level, ending in ("coarse", "_coarse"), ("default", ""), ("fine", "_fine"):
@@ -145,12 +144,13 @@ def test_a_report_has_every_level_and_the_markers_of_the_matrix_named(source, ca
         assert list(read_table(f"boundaries{ending}.tsv")["n_held"]) == list(
             sr.get.boundaries_df(adata, level=level)["n_held"]
         )
-    expected = sr.get.markers_df(adata, "0", layer="logged")
-    assert list(read_table("markers.tsv").loc["0", "auc"]) == pytest.approx(list(expected["auc"]))
+    expected = sr.get.markers_df(adata, layer="logged")
+    assert list(read_table("markers.tsv")["scores"]) == pytest.approx(list(expected["scores"]))
+    assert read_table("clusters.tsv").loc["0", "markers"].startswith(expected["names"][0])
     assert [path.name for path in Path().glob("boundary*")] == ["boundary_1.png"]
 
     assert main(arguments) == 0  # `X` has gaps, which cost only the markers
-    assert "NaN" in capsys.readouterr().err
+    assert "NaN" in caplog.text
     assert not Path("markers.tsv").exists()
 
 

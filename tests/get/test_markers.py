@@ -163,7 +163,10 @@ def test_errors_name_the_cause(cells):
     with pytest.raises(ValueError, match="NaN"):
         sr.get.markers_df(cells, "0")
     cells.X = None
-    with pytest.raises(ValueError, match=r"need expression.*'counts'"):
+    with pytest.warns(UserWarning, match=r"layers\['counts'\]` holds counts"):
+        sr.get.markers_df(cells, "0")
+    del cells.layers["counts"]
+    with pytest.raises(ValueError, match="need expression"):
         sr.get.markers_df(cells, "0")
     alone = sr.tl.robustness(as_adata(*types((60,))), copy=True)
     with pytest.raises(ValueError, match="no cluster to compare"):

@@ -64,10 +64,10 @@ def test_backed_gives_the_same_result_and_leaves_the_file(small_chunks, tmp_path
     path = tmp_path / "cells.h5ad"
     ad.AnnData(container(COUNTS)).write_h5ad(path)
     before, backed = path.read_bytes(), ad.read_h5ad(path, backed="r")
-    pd.testing.assert_frame_equal(table(backed), table(ad.AnnData(COUNTS)), check_exact=True)
+    pd.testing.assert_frame_equal(table(backed, use_rep="X"), table(ad.AnnData(COUNTS), use_rep="X"), check_exact=True)
     with pytest.raises(ValueError, match="copy=True"):
         sr.tl.robustness(backed[:70])
-    assert sr.tl.robustness(backed[:70], copy=True).obs["robustness"].nunique() == 2
+    assert sr.tl.robustness(backed[:70], use_rep="X", copy=True).obs["robustness"].nunique() == 2
     backed.file.close()
     assert path.read_bytes() == before
 

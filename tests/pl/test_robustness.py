@@ -91,7 +91,8 @@ def test_robustness_shows_the_table_in_obs_colours(nested, level):
     table["color"] = nested.uns[f"{COLUMNS[level]}_colors"] = [f"#{index}{index}0000" for index in range(len(table))]
     bars, scatter = sr.pl.robustness(nested, level=level, show=False)
 
-    ranked = table.loc[[tick.get_text() for tick in bars.get_yticklabels()]]
+    ranked = table.loc[[tick.get_text().partition(":")[0] for tick in bars.get_yticklabels()]]
+    assert [tick.get_text().partition(": ")[2] for tick in bars.get_yticklabels()] == list(ranked["markers"])
     assert list(ranked.index) == list(table.sort_values(["verdict", "stability"], ascending=[True, False]).index)
     assert [text.get_text() for text in bars.texts[: len(table)]] == list(ranked["verdict"])
     assert [path.vertices[:, 0].max() for path in bars.collections[0].get_paths()] == list(ranked["stability"])
@@ -212,7 +213,7 @@ def test_noise_curve_refusals(scored):
             sr.pl.noise_curve(scored, [node])
     assert not plt.get_fignums()
     scored.obsm["X_pca"] = uneven(190, 12, seed=0)
-    with pytest.warns(UserWarning, match="has changed"):
+    with pytest.raises(ValueError, match="has changed"):
         sr.pl.noise_curve(scored, "0", show=False)
 
 
@@ -261,7 +262,8 @@ def test_one_colour_means_one_thing(scored):
     for column in "donor", "plate":
         shown = pd.Series(rows[column]).map({color: name for name, color in keys[column].items()})
         assert dict(shown.value_counts()) == dict(scored.obs[column].value_counts())
-    assert not Bbox.overlaps(*(legend.get_window_extent() for legend in ax.findobj(Legend)))
+    boxes = [legend.get_window_extent() for legend in ax.findobj(Legend)]
+    assert not any(Bbox.overlaps(*pair) for pair in combinations(boxes, 2))
 
 
 def test_audit_gives_verdicts_and_outcomes_in_the_users_names():

@@ -27,7 +27,7 @@ def test_groups_without_a_boundary_are_merged(halves):
     assert list(table["cluster"]) == ["left/a+right", "left/a+right", "type1", "type2"]
     assert list(table["type"]) == ["type 0", "type 0", "type 1", "type 2"]
     assert list(table["verdict"]) == ["piece", "piece", "discrete", "discrete"]
-    assert table.loc["right", "reason"] == "No boundary parts it from left/a."
+    assert table.loc["right", "reason"] == "No boundary parts it from left/a; technical causes were not checked."
     assert table.loc["right", ["nearest", "against"]].tolist() == ["left/a", "left/a"]
     assert table.loc["right", "pval"] > 0.05
     assert table.loc["right", "sigma_max"] < table.loc["type1", "sigma_max"]

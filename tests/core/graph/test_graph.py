@@ -48,6 +48,20 @@ def test_many_blocks_find_most_neighbours_on_any_number_of_threads():
     np.testing.assert_array_equal(search(uneven(9000, 10, 0), n_jobs=2)[1], index)
 
 
+def test_a_search_among_the_nearest_regions_finds_most_neighbours(monkeypatch):
+    """Only data of about a million cells have more regions than are searched."""
+    for name, value in ("BLOCK_SIZE", 32), ("BLOCKS_PER_REGION", 8), ("NEAR_REGIONS", 12):
+        monkeypatch.setattr(constants, name, value)
+    monkeypatch.setattr(neighbours, "_CELLS_PER_TASK", 128)
+    points, index, _ = search(uneven(6000, 4, 0))
+    exact = np.argsort(cdist(points[::30], points))[:, 1:9]
+    assert np.mean([np.isin(found, true).mean() for found, true in zip(index[::30], exact, strict=True)]) > 0.9
+
+
+def test_graphs_side_by_side(links):
+    np.testing.assert_array_equal(dense(graph.side_by_side([links, links])), np.kron(np.eye(2), dense(links)))
+
+
 def test_graph_operations_match_dense_matrices():
     points, index, _ = search(uneven(60, 3, 1))
     literal = np.zeros((60, 60))

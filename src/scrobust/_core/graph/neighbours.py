@@ -11,6 +11,7 @@ from ..parallel import run_tasks
 from ..points import group_means
 
 _CELLS_PER_TASK = 4096
+_QUERIES = 256  # cells that are set against a block at once
 _RUN = 16  # distances screened together before any is looked at alone
 
 
@@ -95,7 +96,7 @@ def _scan_blocks(
     low = 0
     while low < len(blocks):
         high = low + 1
-        while high < len(blocks) and high - low < constants.BLOCK_SIZE and blocks[high] == blocks[low]:
+        while high < len(blocks) and high - low < _QUERIES and blocks[high] == blocks[low]:
             high += 1
         first, width = edges[blocks[low]], edges[blocks[low] + 1] - edges[blocks[low]]
         # Both sides are measured from a cell of the block, which keeps float32 precise far from the origin.
