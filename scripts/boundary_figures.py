@@ -10,37 +10,22 @@ from figures import save
 import scrobust as sr
 
 
-def one_boundary(adata: ad.AnnData) -> None:
-    """Two types that touch, each found by a marker."""
-    sr.tl.robustness(adata)
-    means = (
-        sc.get.obs_df(adata, ["robustness", "FCGR3A", "FCER1A"], use_raw=True)
-        .groupby("robustness", observed=True)
-        .mean()
-    )
-    names = {means["FCGR3A"].idxmax(): "Monocytes", means["FCER1A"].idxmax(): "Dendritic cells"}
-    adata.obs["robustness"] = adata.obs["robustness"].cat.rename_categories(names)
-    sr.pl.boundary(adata, *names.values(), n_genes=0, show=False)
-    save("boundary")
-
-
-def gap_and_none(adata: ad.AnnData) -> None:
+def gap_and_continuum(adata: ad.AnnData) -> None:
     """Of each verdict, the pair whose smaller side is largest."""
-    sc.tl.leiden(adata, resolution=1.5, flavor="igraph", n_iterations=2)
-    sr.tl.robustness(adata, "leiden")
-    sizes, table = adata.obs["leiden"].value_counts(), sr.get.boundaries_df(adata)
+    sr.tl.robustness(adata)
+    sizes, table = adata.obs["robustness"].value_counts(), sr.get.boundaries_df(adata)
     table["size"] = np.minimum(sizes[table["first"]].to_numpy(), sizes[table["second"]].to_numpy())
     axes = plt.subplots(2, 2, figsize=(8.5, 6.4), width_ratios=(2, 1), layout="constrained")[1]
-    for row, verdict in zip(axes, ("gap", "none"), strict=True):
+    for row, verdict in zip(axes, ("gap", "continuum"), strict=True):
         pair = table[table["verdict"] == verdict].nlargest(1, "size").iloc[0]
         sr.pl.boundary(adata, pair["first"], pair["second"], n_genes=5, ax=row, show=False)
-    save("audit_boundaries")
+    save("boundaries")
 
 
 def donors() -> None:
     """Types A and B in most of eight donors, and a third type that a batch effect parts into C and D."""
     rng = np.random.default_rng(0)
-    centres = {"A": (0, 0, 0), "B": (5.5, 0, 0), "C": (0, 20, 0), "D": (0, 20, 6)}
+    centres = {"A": (0, 0, 0), "B": (6, 0, 0), "C": (0, 20, 0), "D": (0, 20, 6)}
     cells = [
         (f"donor {donor + 1}", name)
         for donor in range(8)
@@ -59,6 +44,5 @@ def donors() -> None:
 
 
 if __name__ == "__main__":
-    one_boundary(sc.datasets.pbmc68k_reduced())
-    gap_and_none(sc.datasets.pbmc68k_reduced())
+    gap_and_continuum(sc.datasets.pbmc68k_reduced())
     donors()

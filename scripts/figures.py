@@ -32,8 +32,7 @@ if __name__ == "__main__":
     draw_doubtful_cells(adata)
     save("doubtful_cells")
 
-    commonest = sr.get.clusters_df(adata, covariates=["bulk_labels"])["bulk_labels_top"]
-    adata.rename_categories("robustness", [f"{number}: {name}" for number, name in commonest.items()])
+    sr.tl.name_clusters(adata, "bulk_labels")
     sr.pl.robustness(adata, show=False)
     save("robustness")
     sr.pl.dendrogram(adata, ["CD3D", "NKG7", "CD79A", "FCGR3A", "FCER1A", "S100A8"], show=False)

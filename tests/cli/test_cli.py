@@ -149,7 +149,7 @@ def test_a_report_has_every_level_and_the_markers_of_the_matrix_named(source, ca
     assert read_table("clusters.tsv").loc["0", "markers"].startswith(expected["names"][0])
     assert [path.name for path in Path().glob("boundary*")] == ["boundary_1.png"]
 
-    assert main(arguments) == 0  # `X` has gaps, which cost only the markers
+    assert main([*arguments, "--expression", "X"]) == 0  # `X` has gaps, which cost only the markers
     assert "NaN" in caplog.text
     assert not Path("markers.tsv").exists()
 

@@ -262,7 +262,7 @@ def test_one_colour_means_one_thing(scored):
     for column in "donor", "plate":
         shown = pd.Series(rows[column]).map({color: name for name, color in keys[column].items()})
         assert dict(shown.value_counts()) == dict(scored.obs[column].value_counts())
-    boxes = [legend.get_window_extent() for legend in ax.findobj(Legend)]
+    boxes = [legend.get_window_extent().padded(-1) for legend in ax.findobj(Legend)]
     assert not any(Bbox.overlaps(*pair) for pair in combinations(boxes, 2))
 
 

@@ -48,7 +48,10 @@ class Expression(NamedTuple):
         """Each cluster's own genes; None if the result found no expression to read."""
         if "expression" not in adata.uns[key]["params"]:
             return None
-        return sr.get.markers_df(adata, key=key, **self.arguments).groupby("group", sort=False).head(_MARKERS)
+        try:
+            return sr.get.markers_df(adata, key=key, **self.arguments).groupby("group", sort=False).head(_MARKERS)
+        except ValueError:  # `describe_clusters` has said why
+            return None
 
     def describe_clusters(self, adata: AnnData, key: str) -> None:
         """Take the stored markers and causes from these values, and not from those that the tool chose."""
