@@ -98,8 +98,9 @@ CORE_SHARE = 0.25
 MAP_BANDWIDTH, MAP_BANDWIDTH_ACROSS = 1 / 8, 0.3
 #: The map's second axis is sought among this many, by the cells within that share of the distance from halfway.
 BEND_AXES, BEND_WINDOW = 3, 0.2
-#: A valley this deep that chance could still explain is too thinly sampled to call.
-UNRESOLVED_DEPTH = 0.75
+#: A valley this deep that chance could still explain is too thinly sampled to call. With fewer cells than that, the
+#: lack of a gap is no evidence for a continuum at any depth.
+UNRESOLVED_DEPTH, FEW_CELLS = 0.75, 30
 
 # The audit
 

@@ -50,6 +50,12 @@ def test_two_gaussians(sizes, distance, expected):
     assert verdict_on(noisy(np.random.default_rng(0), distance * side), side).verdict == expected
 
 
+def test_a_few_scattered_cells_are_no_evidence_for_a_continuum():
+    rng, side = np.random.default_rng(0), np.repeat([0, 1], [400, 12])
+    found = verdict_on(noisy(rng, side * rng.uniform(7, 30, 412), side * rng.normal(0, 12, 412)), side)
+    assert (found.verdict, found.depth < 0.75) == ("unresolved", True)
+
+
 def test_halves_of_one_cloud_have_no_boundary():
     points = noisy(np.random.default_rng(0), np.zeros(800))
     found = verdict_on(points, points[:, 0] > 0)

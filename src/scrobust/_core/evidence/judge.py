@@ -65,10 +65,10 @@ class Judge:
         separation = self.search.rule.between(first, second, link).separation  # as the states were made
         if pval <= self.alpha:
             verdict = "gap"
-        elif depth >= constants.UNRESOLVED_DEPTH and are_distinct(first, second, separation):
-            verdict = "unresolved"
-        elif are_distinct(first, second, separation) or self.type_of(first) != self.type_of(second):
-            verdict = "continuum"
-        else:
+        elif not are_distinct(first, second, separation) and self.type_of(first) == self.type_of(second):
             verdict = "none"
+        elif depth >= constants.UNRESOLVED_DEPTH or min(len(first), len(second)) < constants.FEW_CELLS:
+            verdict = "unresolved"
+        else:
+            verdict = "continuum"
         return Boundary(verdict, pval, depth, separation)

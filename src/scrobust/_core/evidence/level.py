@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from .. import constants
 from ..labels.neighbourhood import Neighbourhood, Pair
 from ..points import group_means, nearest_centre, nearest_other
 from .judge import Boundary, Judge
@@ -59,7 +60,10 @@ def judge_level(judge: Judge, cluster: np.ndarray, is_mixed: np.ndarray, samples
         def judged(pairs: set[Pair]) -> dict[Pair, Boundary]:
             return {(int(tested[a]), int(tested[b])): judge.between(*found.sides(a, b)) for a, b in sorted(pairs)}
 
-        neighbours = {pair for pair in found.pairs() if is_listed[pair[0]]}
+        neighbours = set(found.pairs())
+        # A cluster whose neighbours are all too small to tell is also set against one that is not.
+        neighbours |= _nearest_for_unpaired(neighbours, centres, sizes[tested] >= constants.FEW_CELLS)
+        neighbours = {pair for pair in neighbours if is_listed[pair[0]]}
         boundaries = judged(neighbours)
         if is_listed.any():
             small = _nearest_to_small(data.points, cluster, sizes[:n_listed], tested, centres[is_listed])
