@@ -54,7 +54,7 @@ def add_graph(adata: ad.AnnData) -> None:
     cells = np.arange(adata.n_obs)
     nearest = (cells[:, None] + np.r_[-7:0, 1:8]) % adata.n_obs
     adata.obsp["distances"] = csr_matrix((np.ones(nearest.size), (cells.repeat(14), nearest.ravel())))
-    adata.uns["neighbors"] = {"distances_key": "distances"}
+    adata.uns["neighbors"] = {"distances_key": "distances", "params": {"use_rep": "X_pca"}}
 
 
 def report(adata: ad.AnnData, calls: dict[str, Callable[[], object]]) -> None:

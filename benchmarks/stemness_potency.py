@@ -115,8 +115,10 @@ def pseudotime(adata: ad.AnnData) -> str:
     sc.pp.pca(adata, n_comps=30)
     sc.pp.neighbors(adata, method="gauss", transformer="sklearn")
     sr.tl.stemness_score(adata)
-    adata.uns["iroot"] = adata.obs["stemness_score"].argmax()
     sc.tl.diffmap(adata)
+    top = np.flatnonzero(adata.obs["stemness_score"] >= adata.obs["stemness_score"].quantile(0.95))
+    places = adata.obsm["X_diffmap"][top]
+    adata.uns["iroot"] = top[np.linalg.norm(places - np.median(places, axis=0), axis=1).argmin()]
     sc.tl.dpt(adata)
     order = cell_order(adata, -adata.obs["dpt_pseudotime"].to_numpy())
     return f"root in {adata.obs['label'].iloc[adata.uns['iroot']]}, pseudotime {order:.2f}"

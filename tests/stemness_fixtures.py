@@ -6,7 +6,7 @@ from anndata import AnnData
 from scipy.sparse import csr_matrix
 
 import scrobust as sr
-from scrobust.smap._cells import _HOUSEKEEPING
+from scrobust.smap._coverage import HOUSEKEEPING
 
 
 @pytest.fixture(scope="session")
@@ -82,8 +82,8 @@ def _tissue():
     """Counts of stem, myeloid and T cells under real gene names. Each raises the genes of some published lists."""
     reference, rng = sr.smap.Reference.packaged(), np.random.default_rng(2)
     genes = reference.genes.symbols
-    kept = (reference.weights.n_stem >= 3) | genes.isin(_HOUSEKEEPING.split()) | (np.arange(len(genes)) % 12 == 0)
-    common = rng.lognormal(0, 1, len(genes)) * np.where(genes.isin(_HOUSEKEEPING.split()), 5, 1)
+    kept = (reference.weights.n_stem >= 3) | genes.isin(HOUSEKEEPING.split()) | (np.arange(len(genes)) % 12 == 0)
+    common = rng.lognormal(0, 1, len(genes)) * np.where(genes.isin(HOUSEKEEPING.split()), 5, 1)
     common /= 0.1 + reference.weights.stem_share
     programmes = {
         "stem": reference.markers["stem"]["ZHENG_CORD_BLOOD_C6_HSC_MULTIPOTENT_PROGENITOR"]

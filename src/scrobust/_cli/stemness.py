@@ -11,7 +11,13 @@ import scrobust as sr
 from .._arguments import listing
 from .._input.expression.reader import choose_expression
 from .._input.expression.source import Source
+from .._store.stemness import text_labels
 from .expression import Expression, matrices
+
+
+def groups_column(adata: AnnData, key: str) -> str:
+    """The column of `obs` whose names the tables of the result `key` use: in an audit, the audited one."""
+    return adata.uns[key]["params"]["groupby"] or key
 
 
 class StemnessStep(NamedTuple):
@@ -36,21 +42,27 @@ class StemnessStep(NamedTuple):
         return True
 
     def compare(self, adata: AnnData, key: str) -> bool:
-        """Compare the clusters in `obs[key]`; False if there are none to compare."""
+        """Compare the groups of the result `key`; False if there are none to compare."""
         import scanpy as sc
 
-        sizes = adata.obs[key].value_counts(sort=False)
+        column = groups_column(adata, key)
+        labels, given = text_labels(adata, column), adata.obs[column]
+        sizes = pd.Series(labels).value_counts(sort=False)
         if (sizes > 1).sum() < 2:
             warnings.warn("There is one cluster, so there is no Stemness Index, which compares clusters.", stacklevel=1)
             return False
         where, test_key = self._tested(adata)._asdict(), f"rank_genes_groups_{key}"
-        gene_symbols = self.expression.gene_symbols
         testable = "all" if (sizes > 1).all() else list(sizes.index[sizes > 1])
+        adata.obs[column] = labels  # scanpy tests categories only, and an audited column may hold numbers
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.PerformanceWarning)  # scanpy's own, with many clusters
-            sc.tl.rank_genes_groups(adata, key, groups=testable, method="wilcoxon", key_added=test_key, **where)
-        seed = adata.uns[key]["params"]["rng"]
-        sr.tl.stemness_index(adata, key=test_key, organism=self.organism, gene_symbols=gene_symbols, rng=seed)
+            warnings.simplefilter("ignore", pd.errors.PerformanceWarning)  # scanpy's own, once for each group
+            warnings.simplefilter("ignore", RuntimeWarning)  # likewise, from fold changes of scaled values
+            sc.tl.rank_genes_groups(adata, column, groups=testable, method="wilcoxon", key_added=test_key, **where)
+        adata.obs[column] = given
+        symbols, seed = self.expression.gene_symbols, adata.uns[key]["params"]["rng"]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Left out gene names")  # the score has said so
+            sr.tl.stemness_index(adata, key=test_key, organism=self.organism, gene_symbols=symbols, rng=seed)
         return True
 
     def _tested(self, adata: AnnData) -> Source:

@@ -16,8 +16,8 @@ from .target import Footprint, check_unclaimed
 
 FORMAT_VERSION = 2
 _TOOL = "sr.tl.stemness_index"
-#: The absolute level of a group whose cells were not scored.
-UNKNOWN_LEVEL = {"score": np.nan, "stem_like": np.nan, "verdict": NO_EXPRESSION}
+#: What is said of a group whose cells were not scored.
+UNSCORED = {"score": np.nan, "stem_like": np.nan, "verdict": NO_EXPRESSION}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -144,7 +144,7 @@ def _from_version_1(adata: AnnData, key: str, entry: dict[str, Any]) -> tuple[di
     """The entry in today's layout, and each cell's place. Version 1 marked a cell only with its group's SI."""
     groups = entry["groups"]
     entry = entry | {
-        "groups": storable(groups.assign(**UNKNOWN_LEVEL)),
+        "groups": storable(groups.assign(**UNSCORED)),
         "genes": entry["genes"].assign(contribution=np.nan),
         "labels": pd.DataFrame({"label": groups["group"]}),
     }

@@ -1,4 +1,4 @@
-"""The layout of the score of each cell: `obs[key]`, the call beside it, and `uns[key]`."""
+"""The layout of the score of each cell: `obs[key]`, the call and a checksum beside it, and `uns[key]`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from .stemness import check_version, storable
 from .target import Footprint, check_unclaimed
 
 FORMAT = "scrobust.stemness_score"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_KEY = "stemness_score"
 TOOL = "sr.tl.stemness_score"
 
@@ -40,6 +40,16 @@ def call_column(key: str) -> str:
     return "stem_like" if key == DEFAULT_KEY else f"{key}_stem_like"
 
 
+def _check_column(key: str) -> str:
+    return f"{key}_check"
+
+
+def _checksum(score: np.ndarray, stem_like: np.ndarray) -> np.ndarray:
+    """A number for each cell, which follows it through subsetting and concatenation and fits any float."""
+    bits = np.nan_to_num(score, nan=-9).astype(np.float32).view(np.uint32)
+    return ((bits % 16381) * 2 + (stem_like == 1)).astype(np.int16)
+
+
 def describe(reference: Reference) -> dict[str, str]:
     """What a score records of its reference. Names can be reused, so the weights are what identifies it."""
     return {
@@ -57,12 +67,29 @@ def _has_format(entry: Mapping[str, Any]) -> bool:
     return isinstance(name := entry.get("format"), str) and name == FORMAT
 
 
+def _columns(adata: AnnData, *names: str) -> list[np.ndarray]:
+    return [pd.to_numeric(obs_column(adata, name), errors="coerce").to_numpy(float, na_value=np.nan) for name in names]
+
+
+def has_own_columns(adata: AnnData, key: str) -> bool:
+    """Whether the score and the call are still as they were written."""
+    if key not in adata.obs.columns or call_column(key) not in adata.obs.columns:
+        return False
+    if _check_column(key) not in adata.obs.columns:  # format version 1 has no checksum
+        return key in stored_keys(adata)
+    score, called, check = _columns(adata, key, call_column(key), _check_column(key))
+    was_added_later = np.isnan(check) & np.isnan(score)
+    return bool(((_checksum(score, called) == check) | was_added_later).all())
+
+
 def check_free(adata: AnnData, key: str) -> None:
     """Refuse to overwrite anything but an earlier score, whose `uns` entry a concatenation may have dropped."""
-    written = Footprint([key, call_column(key)], [key])
-    has_columns = all(name in adata.obs.columns for name in written.obs)
-    is_earlier = key in stored_keys(adata) or (key not in adata.uns and has_columns)
-    check_unclaimed(adata, written, written if is_earlier else Footprint())
+    columns, is_stored = [key, call_column(key), _check_column(key)], key in stored_keys(adata)
+    if has_own_columns(adata, key):
+        replaceable = columns
+    else:  # what is left of a score whose own column was deleted can go
+        replaceable = columns[2:] + columns[1:2] * (key not in adata.obs.columns) if is_stored else []
+    check_unclaimed(adata, Footprint(columns, [key]), Footprint(replaceable, [key] * is_stored))
 
 
 def write(adata: AnnData, key: str, result: ScoreResult, score: np.ndarray, stem_like: np.ndarray) -> None:
@@ -71,6 +98,7 @@ def write(adata: AnnData, key: str, result: ScoreResult, score: np.ndarray, stem
     )
     adata.obs[key] = score
     adata.obs[call_column(key)] = stem_like
+    adata.obs[_check_column(key)] = _checksum(score, stem_like)
 
 
 def read(adata: AnnData, key: str) -> tuple[ScoreResult, pd.DataFrame]:
@@ -83,6 +111,11 @@ def read(adata: AnnData, key: str) -> tuple[ScoreResult, pd.DataFrame]:
     entry = in_memory(adata.uns[key])
     check_version(entry, key, FORMAT_VERSION, TOOL)
     identity.check_columns(adata, [key, call_column(key)], TOOL)
-    score, called = (obs_column(adata, name).to_numpy(float, na_value=np.nan) for name in (key, call_column(key)))
+    if not has_own_columns(adata, key):
+        raise ValueError(
+            f"`obs[{key!r}]` or `obs[{call_column(key)!r}]` has changed since `{TOOL}` wrote it. Rename or delete "
+            "both, and run that again. For other calls, pass it a `threshold`."
+        )
+    score, called = _columns(adata, key, call_column(key))
     result = ScoreResult(**{name: entry[name] for name in ScoreResult.__dataclass_fields__})
     return result, pd.DataFrame({"score": score, "stem_like": np.where(np.isnan(score), np.nan, called)})

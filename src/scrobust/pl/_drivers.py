@@ -7,11 +7,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
 from ..smap._verdict import NOT_STEM_LIKE, PARTLY, STEM_LIKE
 from ._style import BLUE, INK, LABEL_SIZE, ORANGE, SKY, VERMILLION, literal, one_or_two, tidy
 
 VERDICT_COLORS = {STEM_LIKE: VERMILLION, PARTLY: ORANGE, NOT_STEM_LIKE: "#666666"}
+ARROWS = {"up": "↑", "down": "↓"}
 
 
 def two_panels(ax: Axes | Sequence[Axes] | None, n_bars: int, n_rows: int = 0) -> list[Axes]:
@@ -44,14 +46,27 @@ def draw_threshold(ax: Axes, threshold: float) -> None:
     ax.set_xlim(left, right)
 
 
-def draw_genes(ax: Axes, labels: Sequence[str], contributions: np.ndarray, of: str, n_genes: int) -> None:
-    """The largest of all genes' contributions as bars, with how much of the whole they are."""
+def draw_genes(
+    ax: Axes, names: Sequence[str], changes: Sequence[str], contributions: np.ndarray, of: str, n_genes: int
+) -> None:
+    """The largest of all genes' contributions as bars, with how much of the whole they are.
+
+    `changes` are "up" or "down" in the group, or NaN if it is compared with nothing.
+    """
     shown = np.argsort(-np.abs(contributions), kind="stable")[:n_genes]
     shown = shown[np.argsort(contributions[shown], kind="stable")]
-    rows, values = np.arange(len(shown)), contributions[shown]
-    ax.barh(rows, values, color=np.where(values > 0, BLUE, SKY).tolist(), height=0.7)
-    ax.set_yticks(rows, [literal(labels[at]) for at in shown], fontsize=LABEL_SIZE)
-    ax.axvline(0, color=INK, linewidth=0.6)
+    rows, values, changes = np.arange(len(shown)), contributions[shown], [changes[at] for at in shown]
+    ax.barh(rows, values, color=[SKY if change == "down" else BLUE for change in changes], height=0.7)
+    labels = [f"{names[at]} {ARROWS.get(change, '')}".strip() for at, change in zip(shown, changes, strict=True)]
+    ax.set_yticks(rows, list(map(literal, labels)), fontsize=LABEL_SIZE)
+    kinds = {"up": (BLUE, "higher here"), "down": (SKY, "lower here")}
+    handles = [
+        Patch(color=color, label=f"{ARROWS[way]} {text}") for way, (color, text) in kinds.items() if way in changes
+    ]
+    if handles:
+        ax.set_ylim(-2, len(shown) - 0.4)
+        ax.legend(handles=handles, fontsize=LABEL_SIZE, frameon=False, loc="lower center", ncols=2, borderaxespad=0.1)
+    ax.vlines(0, -0.6, len(shown) - 0.4, color=INK, linewidth=0.6)
     ax.locator_params(axis="x", nbins=4)
     whole = f"these genes: {values.sum():+.2f}; all: {contributions.sum():+.2f}"
     ax.set_xlabel(f"Contribution to {of}\n({whole})")

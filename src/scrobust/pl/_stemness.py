@@ -17,11 +17,10 @@ from .._store.stemness import StemnessResult, read
 from ..get._stemness import stemness_df, stemness_drivers_df, stemness_modules_df
 from ..smap._index import random_band
 from ..smap._verdict import STEM_LIKE
-from ._drivers import VERDICT_COLORS, draw_genes, draw_threshold, summary, two_panels
+from ._drivers import ARROWS, VERDICT_COLORS, draw_genes, draw_threshold, summary, two_panels
 from ._style import BLUE, GREY, INK, LABEL_SIZE, VERMILLION, finish, literal, place_labels, tidy
 
 _SIDES = {"on": VERMILLION, "off": BLUE}
-_ARROWS = {"up": "↑", "down": "↓"}
 _COLLECTION = re.compile(r"^(REACTOME|GOBP|GOCC)_")
 _BAND: dict[str, Any] = {"color": GREY, "alpha": 0.25, "linewidth": 0}
 
@@ -38,7 +37,7 @@ def stemness(
     ax: Axes | Sequence[Axes] | None = None,
     show: bool | None = None,
 ) -> list[Axes] | None:
-    """Plot each group's SI beside the absolute level of its cells, and the genes that drive one group's SI.
+    """Plot each group's SI beside the mean score of its cells, and the genes that drive one group's SI.
 
     Only a group whose cells are stem-like is coloured, and the title says which are. A dash marks each group's SI
     without cell-cycle and ribosomal genes.
@@ -77,8 +76,8 @@ def stemness(
     scored = groups.dropna(subset="si")
     if scored.empty:
         raise ValueError(f"No group has an index to plot: {listing(groups['note'].unique())}.")
-    has_level = scored["stem_like"].notna().any()
-    x = x or ("score" if has_level else "tmo")
+    has_verdicts = scored["stem_like"].notna().any()
+    x = x or ("score" if has_verdicts else "tmo")
     check_choice("x", x, ("score", "tmo") if scored["score"].notna().any() else ("tmo",))
     leading = scored[scored["verdict"] == STEM_LIKE]
     group = (leading if len(leading) else scored)["si"].idxmax() if group is None else str(group)
@@ -89,13 +88,13 @@ def stemness(
     axes = two_panels(ax, n_genes if n_modules is None else n_modules)
 
     _draw_groups(axes[0], groups, x, result.random, alpha)
-    if x == "score" and has_level:
+    if x == "score" and has_verdicts:
         draw_threshold(axes[0], result.params["threshold"])
     if len(axes) == 2 and (n_genes if n_modules is None else n_modules):
         if n_modules is None:
             genes = stemness_drivers_df(result, group)
-            labels = [f"{name} {_ARROWS[side]}" for name, side in zip(genes["names"], genes["query"], strict=True)]
-            draw_genes(axes[1], labels, genes["contribution"].to_numpy(), "SI", n_genes)
+            names, changes = genes["names"].tolist(), genes["query"].tolist()
+            draw_genes(axes[1], names, changes, genes["contribution"].to_numpy(), "SI", n_genes)
         else:
             _draw_modules(axes[1], stemness_modules_df(result, group), n_modules)
         axes[1].set_title(literal(f"{group} versus {groups.at[group, 'versus']}"))
@@ -147,7 +146,7 @@ def _module_label(module: pd.Series) -> str:
     few = module["n_up"] + module["n_down"] <= (2 if module["kind"] == "functional" else 4)
     moved = " ".join(
         f"{module[f'genes_{side}' if few else f'n_{side}']}{arrow}"
-        for side, arrow in _ARROWS.items()
+        for side, arrow in ARROWS.items()
         if module[f"n_{side}"]
     )
     if few and module["kind"] != "functional":

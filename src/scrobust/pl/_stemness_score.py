@@ -70,7 +70,7 @@ def stemness_score(
     if len(axes) == 2 and genes is not None:
         has_rest = genes["versus_rest"].notna().all()
         column, of = ("versus_rest", "the difference in score") if has_rest else ("contribution", "the score")
-        draw_genes(axes[1], genes["names"].tolist(), genes[column].to_numpy(), of, n_genes)
+        draw_genes(axes[1], genes["names"].tolist(), genes["change"].tolist(), genes[column].to_numpy(), of, n_genes)
         axes[1].set_title(literal(f"{group} versus rest" if has_rest else group))
     return finish(axes, show)
 

@@ -1,6 +1,6 @@
 """The stemness score of each cell, and the genes behind it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -11,6 +11,7 @@ from scipy.sparse import csr_array, vstack
 
 from .._core.jit import kernel
 from .._core.parallel import serial_blas
+from ._coverage import Coverage
 from ._molecules import detection
 from ._smoothing import Axes, nearest_neighbours, smooth
 from ._weights import GeneWeights
@@ -21,14 +22,8 @@ MOLECULES = 30
 _DIVISION = (
     "AURKB BIRC5 CCNA2 CCNB1 CCNB2 CDC20 CDK1 CENPF MCM2 MKI67 NUSAP1 PBK PCLAF RRM2 SPC24 TK1 TOP2A TPX2 TYMS UBE2C"
 )
-# Genes that every cell expresses well. Filtering by expression keeps them; panels and variable genes miss many.
-_HOUSEKEEPING = (
-    "ARF1 BTF3 CFL1 COX4I1 EDF1 EEF1B2 EEF1D EEF2 EIF1 EIF3K EIF4G2 HINT1 HNRNPA1 HNRNPA2B1 HNRNPK NACA OAZ1 PABPC1 "
-    "PCBP1 PCBP2 RHOA SERF2 SRP14 SRSF3 SUMO2 TPT1 UBL5 UQCRB YBX1 YWHAB"
-)
-_MIN_HOUSEKEEPING, _MIN_COVERAGE = 0.8, 0.4
 _CELLS_FOR_AXES = 4000
-_MIN_CELLS_TO_SMOOTH = 100
+_MIN_CELLS_TO_SMOOTH = 3
 
 
 @dataclass(frozen=True)
@@ -66,25 +61,36 @@ class CellScores(NamedTuple):
     score: np.ndarray
     #: The share of the score's variance among these cells that their expression of division genes explains.
     proliferation_r2: float
+    #: Whether the cells have whole transcriptomes, without which scores lose their scale.
+    is_whole: bool
+    #: How many cells have no score because most of their genes were filled with zeros.
+    n_filled: int
 
 
-def is_whole_transcriptome(position: np.ndarray, weights: GeneWeights, symbols: pd.Index) -> bool:
-    """Whether the genes at these positions in the reference are enough for scores to keep their scale."""
-    present = np.unique(position[position >= 0])
-    expected = np.flatnonzero(symbols.isin(_HOUSEKEEPING.split()))
-    has_housekeeping = np.isin(expected, present).sum() >= _MIN_HOUSEKEEPING * len(expected)
-    entries = weights.n_stem * weights.counted
-    return bool(has_housekeeping and entries[present].sum() >= _MIN_COVERAGE * entries.sum())
+def score_cells(
+    cells: Cells, weights: ColumnWeights, coverage: Coverage, links: csr_array | None, batches: Iterable[np.ndarray]
+) -> CellScores:
+    """Score each cell, and average over its neighbours in `links`, or in a graph that is made for the purpose.
 
-
-def score_cells(cells: Cells, weights: ColumnWeights, links: csr_array | None) -> CellScores:
-    """Score each cell, and average over its neighbours in `links`, or in a graph that is made for the purpose."""
+    `batches` are groupings of the cells, in which :meth:`Coverage.unmeasured` looks for genes filled with zeros.
+    """
     division = pd.Index(weights.gene).isin(_DIVISION.split())
-    factors = (np.column_stack([weights.stem_share, division, weights.stem_share**2]) / MOLECULES).astype(np.float32)
-    sums = np.hstack(list(cells.map_rows(partial(_cell_sums, weights.counted, cells.log_base, factors))))
-    (mean, dividing, square, depth), (low, high) = sums, weights.anchors
-    values = np.column_stack([np.where(np.isnan(depth), np.nan, (mean - low) / (high - low)), dividing])
+    factors = np.column_stack([weights.stem_share, weights.stem_share**2, division, coverage.bit > 0]) / MOLECULES
+    add_up = partial(_cell_sums, weights.counted, cells.log_base, factors.astype(np.float32), coverage.bit)
+    sums, seen, depth = (np.concatenate(part) for part in zip(*cells.map_rows(add_up), strict=True))
+    (mean, square, dividing, housekeeping, n_values), (low, high) = sums.T, weights.anchors
     noise = np.sqrt(np.maximum(square - mean**2, 0) / depth) / (high - low)
+    mean = np.where(np.isnan(depth), np.nan, mean)
+
+    is_whole, n_filled = coverage.is_whole, 0
+    if is_whole:
+        unmeasured = coverage.unmeasured(seen, n_values, batches)
+        completed = coverage.completed(mean, housekeeping, unmeasured)
+        if np.isnan(completed).all() and not np.isnan(mean).all():  # a panel that was padded with zeros
+            is_whole = False
+        else:
+            mean, n_filled = completed, int(np.isnan(completed).sum() - np.isnan(mean).sum())
+    values = np.column_stack([(mean - low) / (high - low), dividing])
 
     if links is None and cells.n_cells >= _MIN_CELLS_TO_SMOOTH:
         links = _own_links(cells, weights)
@@ -93,7 +99,7 @@ def score_cells(cells: Cells, weights: ColumnWeights, links: csr_array | None) -
     scored = values[~np.isnan(values[:, 0])]
     varies = len(scored) > 2 and np.ptp(scored, axis=0).all()
     r2 = float(np.asarray(np.corrcoef(scored.T))[0, 1] ** 2) if varies else np.nan
-    return CellScores(values[:, 0], r2)
+    return CellScores(values[:, 0], r2, is_whole, n_filled)
 
 
 def gene_contributions(
@@ -119,9 +125,11 @@ def _own_links(cells: Cells, weights: ColumnWeights) -> csr_array:
         return nearest_neighbours(np.concatenate(points))
 
 
-def _cell_sums(counted: np.ndarray, log_base: float, factors: np.ndarray, chunk: csr_array) -> np.ndarray:
+def _cell_sums(
+    counted: np.ndarray, log_base: float, factors: np.ndarray, bit: np.ndarray, chunk: csr_array
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     chance, depth = detection(chunk, counted, log_base, MOLECULES)
-    return np.vstack([_three_sums(*_parts(chance), factors), depth])
+    return *_sum_rows(*_parts(chance), factors, bit), depth
 
 
 def _group_sums(
@@ -135,10 +143,11 @@ def _group_sums(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The groups with scored cells in this chunk, their sums for each column, and the cells of every group."""
     chance, depth = detection(chunk, counted, log_base, MOLECULES)
-    sizes = np.bincount(group[~np.isnan(depth)], minlength=n_groups)
+    is_scored = ~np.isnan(depth) & (group >= 0)
+    sizes = np.bincount(group[is_scored], minlength=n_groups)
     present = np.flatnonzero(sizes)
     sums = np.zeros((len(present), len(weight)))
-    row = np.where(np.isnan(depth), -1, present.searchsorted(group)).astype(np.int64)
+    row = np.where(is_scored, present.searchsorted(group), -1).astype(np.int64)
     _add_contributions(*_parts(chance), weight, counted, offset, row, sums)
     return present, sums, sizes
 
@@ -149,17 +158,26 @@ def _parts(chance: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @kernel
-def _three_sums(starts: np.ndarray, columns: np.ndarray, chance: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """`(chance @ factors).T` for three columns of factors, in one pass."""
-    sums = np.empty((3, len(starts) - 1))
+def _sum_rows(
+    starts: np.ndarray, columns: np.ndarray, chance: np.ndarray, factors: np.ndarray, bit: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each cell, `chance @ factors` (four columns) and its number of genes; and the union of these genes' bits."""
+    sums, seen = np.empty((len(starts) - 1, 5)), np.empty(len(starts) - 1, np.uint64)
     for cell in range(len(starts) - 1):
-        first = second = third = 0.0
+        first = second = third = fourth = n_genes = 0.0
+        union = np.uint64(0)
         for at in range(starts[cell], starts[cell + 1]):
-            first += chance[at] * factors[columns[at], 0]
-            second += chance[at] * factors[columns[at], 1]
-            third += chance[at] * factors[columns[at], 2]
-        sums[0, cell], sums[1, cell], sums[2, cell] = first, second, third
-    return sums
+            value, gene = chance[at], columns[at]
+            if value > 0:
+                first += value * factors[gene, 0]
+                second += value * factors[gene, 1]
+                third += value * factors[gene, 2]
+                fourth += value * factors[gene, 3]
+                n_genes += 1
+                union |= bit[gene]
+        sums[cell, 0], sums[cell, 1], sums[cell, 2], sums[cell, 3] = first, second, third, fourth
+        sums[cell, 4], seen[cell] = n_genes, union
+    return sums, seen
 
 
 @kernel

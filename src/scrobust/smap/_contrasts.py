@@ -59,7 +59,7 @@ class Experiment:
     """Contrasts that tested the same genes."""
 
     contrasts: list[Contrast]
-    #: Indexed by the tested genes' names: the `symbol` to look up, and the expression `level`, NaN where unknown.
+    #: Indexed by the tested genes' names: the `symbol` to look up, and the `abundance`, NaN where unknown.
     tested: pd.DataFrame
 
 

@@ -98,15 +98,15 @@ class Scorer:
         return self.membership[genes] @ (parts / np.maximum(hits, 1))
 
     def random_indices(
-        self, pairs: Sequence[tuple[np.ndarray, np.ndarray]], level: np.ndarray, n_random: int, seed: int
+        self, pairs: Sequence[tuple[np.ndarray, np.ndarray]], abundance: np.ndarray, n_random: int, seed: int
     ) -> list[Index]:
-        """For each pair of lists, the index of random pairs with the same sizes and expression levels.
+        """For each pair of lists, the index of random pairs with the same sizes and abundances.
 
-        `level` has a value for each tested gene; genes at NaN are matched with each other. Every pair goes through the
+        `abundance` is given for each tested gene; genes at NaN are matched with each other. Every pair goes through the
         same shuffles, so its result does not depend on which others are scored.
         """
-        rank = pd.Series(level).rank(method="min").to_numpy() - 1
-        n_known = np.count_nonzero(~np.isnan(level))
+        rank = pd.Series(abundance).rank(method="min").to_numpy() - 1
+        n_known = np.count_nonzero(~np.isnan(abundance))
         bin_of = np.nan_to_num(rank * max(n_known // _GENES_PER_BIN, 1) // max(n_known, 1), nan=-1)
         order = np.argsort(bin_of, kind="stable").astype(np.uint32)
         bin_start = np.searchsorted(bin_of[order], bin_of[order]).astype(np.uint32)

@@ -65,8 +65,8 @@ def _score(
 ) -> Iterator[_Scored]:
     """Score the contrasts of an experiment whose tested names lie at `position` in the reference."""
     modules, names = reference.module_index, experiment.tested.index
-    level = experiment.tested["level"].groupby(position).max().drop(-1, errors="ignore")
-    tested = level.index.to_numpy()
+    abundance = experiment.tested["abundance"].groupby(position).max().drop(-1, errors="ignore")
+    tested = abundance.index.to_numpy()
     scorer = Scorer.build(modules, tested)
     if absent := set(modules.table["stemness"]) - set(modules.table["stemness"].iloc[scorer.module]):
         raise ValueError(
@@ -75,14 +75,14 @@ def _score(
     is_noncycling = ~reference.genes.cycling[tested]
     noncycling_scorer, among_noncycling = Scorer.build(modules, tested[is_noncycling]), np.cumsum(is_noncycling) - 1
     # The last entry serves the rows whose name was not tested.
-    gene_of_name = np.append(level.index.get_indexer(position), -1)
+    gene_of_name = np.append(abundance.index.get_indexer(position), -1)
 
     rows, pairs = [], []
     for contrast in experiment.contrasts:
         gene_of_row = gene_of_name[names.get_indexer(contrast.table["names"])]
         rows.append(query.rows(contrast, gene_of_row))
         pairs.append((gene_of_row[rows[-1][0]], gene_of_row[rows[-1][1]]))
-    matched_on = level.to_numpy() if level.notna().any() else reference.typical_level[tested]
+    matched_on = abundance.to_numpy() if abundance.notna().any() else reference.typical_abundance[tested]
     randoms = scorer.random_indices(pairs, matched_on, n_random, seed)
 
     counts = {"n_tested": len(names), "n_mapped": np.count_nonzero(position >= 0)}

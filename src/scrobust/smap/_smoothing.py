@@ -11,6 +11,8 @@ _NEIGHBOURS = 30
 _ROUNDS = 8
 # In units of the score: the SD among cells of one kind, counting noise apart, and the gap at which a link fades.
 _SPREAD, _REACH = 0.04, 0.1
+# Among fewer cells, neighbours are less likely to be of one kind, so the spread that is allowed them shrinks.
+_MANY_CELLS = 100
 # The odds, before seeing its score, that a cell is of its neighbours' kind.
 _ODDS_ALIKE = 200
 _GENES = 2000
@@ -44,7 +46,7 @@ class Axes:
 def nearest_neighbours(points: np.ndarray) -> csr_array:
     """Links from each point to its nearest ones."""
     n_points = len(points)
-    k = min(_NEIGHBOURS + 1, n_points)
+    k = min(_NEIGHBOURS, n_points // 3) + 1
     nearest = np.empty((n_points, k), np.int32)
     for block in _blocks(points):
         centred = points[block] - points[block].mean(axis=0)
@@ -81,7 +83,7 @@ def smooth(values: np.ndarray, noise: np.ndarray, links: csr_array) -> np.ndarra
     links = csr_array((np.ones(links.nnz, bool), links.indices, links.indptr), shape=links.shape)
     links = links if known.all() else links[known][:, known]
     mutual = (links.multiply(links.T) + eye_array(known.sum(), dtype=bool, format="csr")).astype(np.float64)
-    own, variance = values[known], noise[known] ** 2 + _SPREAD**2
+    own, variance = values[known], noise[known] ** 2 + (_SPREAD * min(known.sum() / _MANY_CELLS, 1)) ** 2
     averaged, smoothed = own, values.copy()
     for _ in range(_ROUNDS):
         gap = np.repeat(averaged[:, 0], np.diff(mutual.indptr)) - averaged[:, 0].take(mutual.indices)

@@ -12,14 +12,14 @@ NO_EXPRESSION = "unknown: no counts or log-normalised values"
 _PARTLY = 0.1
 
 
-def call_cells(score: np.ndarray, threshold: float | None, whole: bool) -> tuple[np.ndarray, str]:
+def call_cells(score: np.ndarray, threshold: float | None, is_whole: bool) -> tuple[np.ndarray, str]:
     """Whether each cell is stem-like, and why no cell can be called, if none can."""
-    if not whole or threshold is None:
-        return np.zeros(len(score), bool), NO_THRESHOLD if whole else FEW_GENES
+    if not is_whole or threshold is None:
+        return np.zeros(len(score), bool), NO_THRESHOLD if is_whole else FEW_GENES
     return score >= threshold, ""
 
 
-def group_levels(cells: pd.DataFrame, group: np.ndarray, n_groups: int, note: str) -> pd.DataFrame:
+def group_verdicts(cells: pd.DataFrame, group: np.ndarray, n_groups: int, note: str) -> pd.DataFrame:
     """Each group's mean `score`, `stem_like` share and `verdict`, from the same two columns of its cells."""
     means = cells[["score", "stem_like"]].groupby(group).mean().reindex(range(n_groups))
     share = means["stem_like"] if not note else pd.Series(np.nan, means.index)

@@ -18,7 +18,7 @@ from ..smap import Reference
 from ..smap._contrasts import ONE_DIRECTION, Query
 from ..smap._reference import as_reference
 from ..smap._scoring import score_experiments
-from ._group_scores import levels_of_groups
+from ._group_scores import verdicts_of_groups
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def stemness_index(
 
     :math:`N` is the number of tested genes, :math:`w_M` is proportional to the module's cell diversity, and
     :math:`DO` is :math:`SO` over the off modules. The index is relative: some group scores highest even where there
-    is no stem cell. So for an AnnData each group also gets the level of its cells under :func:`stemness_score`, which
+    is no stem cell. So for an AnnData each group also gets the verdict on its cells under :func:`stemness_score`, which
     decides whether it is called stem-like. That score is reused if it is stored, and otherwise computed.
 
     Parameters
@@ -116,14 +116,14 @@ def stemness_index(
         "n_random": n_random,
         "rng": seed,
     }
-    levels: Mapping[str, Any] = store.UNKNOWN_LEVEL
+    verdicts: Mapping[str, Any] = store.UNSCORED
     if test is not None:
-        levels, threshold = levels_of_groups(data, test, groups["group"], reference, gene_symbols, organisms[0])
+        verdicts, threshold = verdicts_of_groups(data, test, groups["group"], reference, gene_symbols, organisms[0])
         params |= {"key": key, "groupby": test.groupby, "threshold": threshold}
     result = StemnessResult(
         params=params | vars(query),
         reference={"name": reference.name, "version": reference.version},
-        **tables | {"groups": groups.assign(**levels)},
+        **tables | {"groups": groups.assign(**verdicts)},
     )
     if len(cut := groups["group"][groups["note"] == ONE_DIRECTION]):
         warnings.warn(

@@ -1,6 +1,7 @@
 """The stemness score of each cell."""
 
 import logging
+import numbers
 import warnings
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._arguments import check_key
-from .._input.expression.scored import read_expression, stored_links
+from .._input.expression.graph import stored_links
+from .._input.expression.scored import choose_scorable, possible_batches
 from .._input.expression.source import requested_sources
 from .._store import stemness_score as store
 from .._store.target import check_writable, target
@@ -25,6 +27,7 @@ def stemness_score(
     *,
     layer: str | None = None,
     use_raw: bool | None = None,
+    log_base: float | None = None,
     gene_symbols: str | None = None,
     organism: str | None = None,
     smap: Reference | None = None,
@@ -44,17 +47,22 @@ def stemness_score(
 
     where :math:`w_0` and :math:`w_1` are the mean weights in differentiated and in stem lists. Cell-cycle, ribosomal
     and mitochondrial genes are left out, and scores are averaged over mutual neighbours. It needs no clusters, no test
-    and no graph. Mature cells score about 0 to 0.2, tissue progenitors 0.3 to 0.5 and embryonic stem cells 0.55.
+    and no graph. Mature cells score below 0.2 in blood and brain and up to 0.28 in stroma and epithelia, tissue
+    progenitors 0.3 to 0.5, and embryonic stem cells 0.55.
 
     Parameters
     ----------
     adata
         Counts, normalised or log-normalised values of a whole transcriptome; they give the same result. Scaled values
-        are refused. On a gene panel or on variable genes only, the scale does not hold and no cell is called.
+        and values of unknown unit are refused. On a gene panel or on variable genes only, no cell is called, and the
+        order of related cells can be wrong.
     layer
         The layer that holds the values.
     use_raw
         Whether to read `raw`. By default it is read if it can be scored, and otherwise `X` is.
+    log_base
+        The base to which the values were logged after adding 1, such as 2 or `np.e`. It is needed only where neither
+        the values nor `uns["log1p"]` show it, as in logs of FPKM.
     gene_symbols
         A column of `var` with gene symbols, Ensembl ids or Entrez ids to use in place of the names.
     organism
@@ -65,7 +73,7 @@ def stemness_score(
         The score from which a cell is stem-like. By default the reference's, which is 0.28 for the packaged one.
     neighbors_key
         The graph to average over, as given to :func:`scanpy.pp.neighbors` as `key_added`. By default, scanpy's default
-        graph if there is one, and otherwise one that is made for the purpose and not stored.
+        graph if it was built on expression, and otherwise one that is made for the purpose and not stored.
     key_added
         Where to store the result.
     copy
@@ -76,9 +84,12 @@ def stemness_score(
     `None`, or the copy if `copy=True`, with these fields set:
 
     `obs[key_added]` : float
-        The score. It is NaN for a cell with 30 molecules or fewer in the genes that count.
+        The score. It is NaN for a cell with 30 molecules or fewer in the genes that count, and for one whose
+        genes a join of data sets mostly filled with zeros.
     `obs["stem_like"]` : bool
         Whether it reaches the threshold. Under another key, the column is `key_added + "_stem_like"`.
+    `obs[key_added + "_check"]` : int
+        A checksum of these two, by which a later call tells them from columns of your own.
     `uns[key_added]` : dict
         The settings, the genes' weights, and `proliferation_r2`: the share of the score's variance among these cells
         that their expression of cell-division genes explains.
@@ -88,16 +99,20 @@ def stemness_score(
     store.check_free(adata, key_added)
     reference, sources = as_reference(smap), requested_sources(adata, layer, use_raw)
     threshold = as_threshold(reference.threshold if threshold is None else threshold)
+    if log_base is not None and not (isinstance(log_base, numbers.Real) and 1 < log_base < np.inf):
+        raise ValueError(f"`log_base` must be a number above 1, such as 2, `np.e` or 10, not {log_base!r}.")
     links = stored_links(adata, neighbors_key)
-    expression = read_expression(adata, sources, reference, gene_symbols, organism)
+    expression = choose_scorable(adata, sources, reference, gene_symbols, organism, log_base and np.log(log_base))
 
     weights = expression.weights
-    score, proliferation_r2 = score_cells(expression.cells, weights, links)
-    stem_like, note = call_cells(score, threshold, expression.whole)
-    if not expression.whole:
+    score, proliferation_r2, is_whole, n_filled = score_cells(
+        expression.cells, weights, expression.coverage, links, possible_batches(adata)
+    )
+    stem_like, note = call_cells(score, threshold, is_whole)
+    if not is_whole:
         warnings.warn(
-            f"The {len(expression.names):,} genes in {expression.source} are a panel or a subset, so the score's scale "
-            "does not hold and no cell is called stem-like. Compare these cells only, or pass all genes.",
+            f"The genes measured in {expression.source} are a panel or a subset, so the score's scale does not hold, "
+            "no cell is called stem-like, and related cells can come in the wrong order. Pass all genes.",
             stacklevel=2,
         )
     elif threshold is None:
@@ -106,13 +121,19 @@ def stemness_score(
             "Find the score that parts known stem cells from mature ones, and pass it as `threshold`.",
             stacklevel=2,
         )
-    if n_unscored := np.isnan(score).sum():
+    if n_filled:
+        warnings.warn(
+            f"{n_filled:,} cells have no score, since most of their genes are zeros, as an outer join of data sets "
+            "leaves them. Score those cells with all their genes.",
+            stacklevel=2,
+        )
+    if n_unscored := np.isnan(score).sum() - n_filled:
         warnings.warn(f"{n_unscored:,} cells have {MOLECULES} molecules or fewer, and no score.", stacklevel=2)
 
     settings = {"gene_symbols": gene_symbols, "organism": expression.organism, "neighbors_key": neighbors_key}
     genes = pd.DataFrame({"names": expression.names, "gene": weights.gene, "weight": weights.stem_share})
     result = store.ScoreResult(
-        params=expression.source._asdict() | settings | {"threshold": threshold},
+        params=expression.source._asdict() | settings | {"threshold": threshold, "log_base": log_base},
         reference=store.describe(reference),
         note=note,
         proliferation_r2=proliferation_r2,

@@ -10,32 +10,32 @@ from ..._arguments import listing
 from ..expression.gene_names import as_names
 
 
-def tested_genes(names: pd.Index, level: pd.Series | None, symbols: pd.Series | None = None) -> pd.DataFrame:
+def tested_genes(names: pd.Index, abundance: pd.Series | None, symbols: pd.Series | None = None) -> pd.DataFrame:
     """The frame for `Experiment.tested`. A gene without a symbol is looked up by its name."""
     names = names.unique()
-    tested = pd.DataFrame({"symbol": pd.Series(names, index=names, dtype=object), "level": np.nan})
+    tested = pd.DataFrame({"symbol": pd.Series(names, index=names, dtype=object), "abundance": np.nan})
     if symbols is not None:
         known = symbols[symbols.notna() & (symbols != "")].astype(object).map(str)
         tested["symbol"] = known[~known.index.duplicated()].reindex(names).where(lambda s: s.notna(), tested["symbol"])
-    if level is not None:
-        tested["level"] = level.groupby(level=0, sort=False).max().reindex(names).astype(float)
+    if abundance is not None:
+        tested["abundance"] = abundance.groupby(level=0, sort=False).max().reindex(names).astype(float)
     return tested
 
 
 def read_background(background: Collection[str], reported: pd.Index) -> tuple[pd.Index, pd.Series | None]:
-    """The names in `background`, and their expression levels if it is a Series of floats indexed by gene."""
+    """The names in `background`, and their abundances if it is a Series of floats indexed by gene."""
     if isinstance(background, str | pd.DataFrame) or not isinstance(background, Collection):
         raise TypeError(f"`background` must be a list of gene names, not {type(background).__name__}.")
-    level = None
+    abundance = None
     if isinstance(background, pd.Series) and background.dtype.kind == "f":
-        level = background.set_axis(as_names(background.index))
-    names = as_names(list(background)) if level is None else level.index
+        abundance = background.set_axis(as_names(background.index))
+    names = as_names(list(background)) if abundance is None else abundance.index
     if len(reported) and not reported.isin(names).any():
         raise ValueError(
             f"`background` ({listing(names, 3)}) has none of the table's genes ({listing(reported, 3)}). "
             "Name the genes in the same way in both."
         )
-    return names, level
+    return names, abundance
 
 
 def signed_scores(table: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from ..._arguments import listing
 from ..._store.lazy import in_memory
 from ..._store.stemness import text_labels
 from ...smap._contrasts import COLUMNS, ONE_DIRECTION, Contrast, Experiment
-from ..expression.gene_names import as_names, gene_symbols_of, is_missing
+from ..expression.gene_names import as_names, gene_symbols_of, is_missing, measured_genes
 from ..expression.reader import recorded_log_base
 from ..expression.source import Source
 from ..expression.sparse_rows import sample_rows
@@ -60,17 +60,19 @@ def read_rank_genes_groups(
     whole = _whole_table_genes(adata, tables, reported, len(var_names))
 
     if background is not None:
-        names, level = read_background(background, reported)
+        names, abundance = read_background(background, reported)
     elif whole is not None or reported.isin(var_names).all():
-        names, level = var_names if whole is None else whole, None
+        names, abundance = var_names if whole is None else whole, None
     else:
         raise ValueError(
             "The differential expression table is truncated or filtered, and `adata` no longer has all its genes, so "
             "the tested genes are unknown. Pass them as `background`, or run `sc.tl.rank_genes_groups` again."
         )
-    if level is None:
-        level = _mean_expression(matrix, var, var_names)
-    tested = tested_genes(names, level, _symbols(adata, var, gene_symbols))
+    if abundance is None:
+        abundance = _mean_expression(matrix, var, var_names)
+    tested = tested_genes(names, abundance, _symbols(adata, var, gene_symbols))
+    is_gene = measured_genes(adata, var, is_raw=source.use_raw)
+    tested.loc[tested.index.isin(var_names[~is_gene].difference(var_names[is_gene])), "symbol"] = ""
 
     labels = text_labels(adata, params["groupby"])
     match, sign = _match(adata, params, tables, matrix, var_names, labels)

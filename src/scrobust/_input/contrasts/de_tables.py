@@ -18,7 +18,7 @@ _SPELLINGS = {
     "logfoldchanges": ("logfoldchanges", "log2FoldChange", "avg_log2FC", "logFC"),
     "pvals": ("pvals", "pvalue", "p_val", "P.Value"),
     "pvals_adj": ("pvals_adj", "padj", "p_val_adj", "FDR", "adj.P.Val"),
-    "level": ("baseMean", "logCPM", "AveExpr"),
+    "abundance": ("baseMean", "logCPM", "AveExpr"),
     "detected": ("pct.1", "pct.2", "pct_in", "pct_out", "pct_nz_group", "pct_nz_reference"),
     "gene": ("names", "gene", "genes", "gene_id", "gene_name", "gene_symbol", "symbol", "Unnamed: 0"),
     # These hold the genes only where the rows are merely numbered. `...1` and `X` are R's names for an unnamed column.
@@ -153,8 +153,8 @@ def _read(
     table.insert(0, "names", pd.Series(names, dtype=object))
     # DESeq2 leaves the adjusted p-value out for genes that it did not test.
     tested = ~is_missing(genes) & np.asarray(table["pvals_adj"].notna() if "pvals_adj" in table else True)
-    levels = [_as_floats(group, column) for column in _columns(frame, "level") or _columns(frame, "detected")]
-    level = pd.Series(np.mean(levels, axis=0), index=names) if levels else None
+    abundances = [_as_floats(group, column) for column in _columns(frame, "abundance") or _columns(frame, "detected")]
+    abundance = pd.Series(np.mean(abundances, axis=0), index=names) if abundances else None
     contrast = Contrast(group, versus, table[tested])
 
     if background is None:
@@ -163,11 +163,13 @@ def _read(
                 f"The table for {group!r} looks filtered or truncated: {sign}. Pass the whole table, or all the "
                 "genes that were tested as `background` (for Seurat, the object's row names)."
             )
-        return contrast, tested_genes(names[tested], level)
+        return contrast, tested_genes(names[tested], abundance)
 
-    universe, given_level = read_background(background, names)
-    if given_level is not None or not universe.isin(names).all():
-        level = given_level  # levels known only for the table's genes would confine the random lists to them
+    universe, given_abundance = read_background(background, names)
+    if given_abundance is not None or not universe.isin(names).all():
+        abundance = (
+            given_abundance  # abundances known only for the table's genes would confine the random lists to them
+        )
     if len(set(contrast.direction()) - {0}) == 1:
         contrast = Contrast(group, versus, contrast.table, ONE_DIRECTION)
-    return contrast, tested_genes(universe, level)
+    return contrast, tested_genes(universe, abundance)

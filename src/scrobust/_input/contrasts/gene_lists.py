@@ -36,7 +36,7 @@ def read_signature(name: str, lists: Mapping, background: Collection[str] | None
     if len(both := up.intersection(down)):
         raise ValueError(f"{listing(both)} are in both lists of {name!r}. Keep each gene in one.")
     names = up.append(down)
-    universe, level = read_background(background, names[:0])
+    universe, abundance = read_background(background, names[:0])
     # A signature often comes from a paper, and spells its genes in another letter case than the background does.
     spelling = dict(zip(universe.str.upper(), universe, strict=True)) | dict(zip(universe, universe, strict=True))
     names = as_names([spelling.get(gene) or spelling.get(gene.upper(), gene) for gene in names])
@@ -50,7 +50,7 @@ def read_signature(name: str, lists: Mapping, background: Collection[str] | None
     direction = np.repeat([1, -1], [len(up), len(down)])
     table = pd.DataFrame({"names": pd.Series(names, dtype=object)})
     note = "" if len(up) and len(down) else ONE_LIST
-    return Contrast(name, "background", table, note, direction), tested_genes(universe, level)
+    return Contrast(name, "background", table, note, direction), tested_genes(universe, abundance)
 
 
 def _names(genes: Collection[object]) -> pd.Index:

@@ -76,8 +76,12 @@ def choose_expression(adata: AnnData, layer: str | None = None, use_raw: bool | 
     return min(found, key=lambda expression: get_args(Unit).index(expression.unit), default=None)
 
 
-def open_expressions(adata: AnnData, sources: Iterable[Source]) -> Iterator[Expression]:
-    """Those of `sources` that hold numbers other than zero, which objects made for an embedding often do not."""
+def open_expressions(adata: AnnData, sources: Iterable[Source], log_base: float | None = None) -> Iterator[Expression]:
+    """Those of `sources` that hold numbers other than zero, which objects made for an embedding often do not.
+
+    `log_base` takes the place of what `sc.pp.log1p` recorded.
+    """
+    recorded = log_base or recorded_log_base(adata)
     for source in sources:
         matrix = source.matrix(adata)
         if matrix is None or len(matrix.shape) != 2 or 0 in matrix.shape or matrix.dtype.kind not in "biuf":
@@ -86,7 +90,7 @@ def open_expressions(adata: AnnData, sources: Iterable[Source]) -> Iterator[Expr
         sample.data[~np.isfinite(sample.data)] = 0  # refused later, if the cells that are read have any
         if sample.data.any():
             is_gene = measured_genes(adata, source.var(adata), is_raw=source.use_raw)
-            reading = read_unit(sample if is_gene.all() else sample[:, is_gene], recorded_log_base(adata))
+            reading = read_unit(sample if is_gene.all() else sample[:, is_gene], recorded)
             yield Expression(adata, source, matrix, reading, is_gene, sample)
 
 
