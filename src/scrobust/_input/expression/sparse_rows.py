@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 CHUNK_VALUES = 2**22
 # A matrix that is stored by columns must be read whole for every range of rows, so those ranges are larger.
 _VALUES_BY_COLUMN = 2**28
-_BLOCKS_AT_ONCE, _BLOCKS_TO_SAMPLE = 32, 3
+_BLOCKS_PER_THREAD, _BLOCKS_TO_SAMPLE = 2, 3
 
 
 def map_chunks(
@@ -116,7 +116,7 @@ def _map_blocks(
     """Run `function` where dask holds each block, so that only its results travel."""
     import dask
 
-    ranges, at_once = list(_ranges(matrix, rows)), _BLOCKS_AT_ONCE if matrix.numblocks[0] > 1 else 1
+    ranges, at_once = list(_ranges(matrix, rows)), _BLOCKS_PER_THREAD * _dask_threads() if matrix.numblocks[0] > 1 else 1
     for first in range(0, len(ranges), at_once):
         tasks = []
         for start, stop, wanted in ranges[first : first + at_once]:
@@ -124,6 +124,15 @@ def _map_blocks(
             tasks.append(dask.delayed(work, pure=False)(*matrix[start:stop].to_delayed().ravel()))
         for results in dask.compute(*tasks):
             yield from results
+
+
+def _dask_threads() -> int:
+    """Results wait on the workers until their whole batch is done, so a batch is only as large as keeps them busy."""
+    from dask.base import get_scheduler
+    from dask.system import CPU_COUNT
+
+    client = getattr(get_scheduler(), "__self__", None)
+    return max(sum(client.nthreads().values()), 1) if client is not None and hasattr(client, "nthreads") else CPU_COUNT
 
 
 def _map_block(
