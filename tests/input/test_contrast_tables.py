@@ -198,7 +198,7 @@ def test_frames_keep_a_null_that_is_matched_on_expression(tissue, index):
     sc.tl.rank_genes_groups(tissue, "type", pts=True)
     frame = sc.get.rank_genes_groups_df(tissue, "T").set_index("names")
     bare, genes = frame.drop(columns=["pct_nz_group", "pct_nz_reference"]), sr.smap.Genes.packaged().symbols
-    typical = pd.Series(sr.smap.Reference.packaged().typical_abundance, genes)[frame.index]
+    typical = pd.Series(sr.smap.Reference.packaged().typical_level, genes)[frame.index]
     detected = (frame["pct_nz_group"] + frame["pct_nz_reference"]) / 2
     for table, level in [(frame, detected), (bare, typical)]:
         z = [index(table, smap=None, background=given)["z"].item() for given in (None, level, level * 0)]

@@ -165,18 +165,10 @@ class Reference:
         return ModuleIndex.of(self.stemness_modules(), self.genes)
 
     @cached_property
-    def typical_abundance(self) -> np.ndarray:
+    def typical_level(self) -> np.ndarray:
         """For each gene, the number of marker lists that hold it. It stands in for expression where that is unknown."""
         lists = [genes for side in self.markers.values() for genes in side.values()]
         return np.bincount(self.genes.indicator(lists).indices, minlength=len(self.genes)).astype(float)
-
-    @property
-    def typical_level(self) -> np.ndarray:
-        """The earlier name of `typical_abundance`.
-
-        :meta private:
-        """
-        return self.typical_abundance
 
     def stemness_modules(self) -> pd.DataFrame:
         """The on and off modules, each with the scores of its own side, most recurrent first."""

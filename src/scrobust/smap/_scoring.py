@@ -82,7 +82,7 @@ def _score(
         gene_of_row = gene_of_name[names.get_indexer(contrast.table["names"])]
         rows.append(query.rows(contrast, gene_of_row))
         pairs.append((gene_of_row[rows[-1][0]], gene_of_row[rows[-1][1]]))
-    matched_on = abundance.to_numpy() if abundance.notna().any() else reference.typical_abundance[tested]
+    matched_on = abundance.to_numpy() if abundance.notna().any() else reference.typical_level[tested]
     randoms = scorer.random_indices(pairs, matched_on, n_random, seed)
 
     counts = {"n_tested": len(names), "n_mapped": np.count_nonzero(position >= 0)}
