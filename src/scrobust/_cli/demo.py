@@ -9,11 +9,12 @@ import scrobust as sr
 
 from .destinations import Destinations
 from .results import Results
+from .stemness import StemnessStep
 from .terminal import print_clusters, print_stemness
 
 
-def main(*, plot: Path | None, overwrite: bool) -> None:
-    destinations = Destinations(plot=plot)
+def main(*, plot: Path | None, report: Path | None, overwrite: bool) -> None:
+    destinations = Destinations(plot=plot, report=report)
     destinations.check(None, overwrite)
     with destinations.drafts() as drafts:
         adata = sc.datasets.pbmc68k_reduced()
@@ -33,4 +34,6 @@ def main(*, plot: Path | None, overwrite: bool) -> None:
             f"With only {adata.n_vars} genes, the score's scale does not hold: it orders these\n"
             "types, and cannot be compared with other data. Score all genes to get verdicts."
         )
+        if report is not None:  # its tables are all about the clusters, so the index must be too
+            StemnessStep(results.expression, None).compare(adata, results.key)
         destinations.save(results, drafts)

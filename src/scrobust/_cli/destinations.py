@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._files import whole_or_nothing
 from . import anndata_files
-from .report import FIGURES, TABLES, main_figure, save_figure, save_table
+from .report import FIGURES, PAGE, TABLES, main_figure, save_figure, save_page, save_table
 from .results import Results
 from .signals import interruptions_postponed
 
@@ -23,7 +23,7 @@ class Destinations(NamedTuple):
     @property
     def paths(self) -> list[Path]:
         """Everything that may be written."""
-        in_report = [] if self.report is None else [self.report / name for name in TABLES | FIGURES]
+        in_report = [] if self.report is None else [self.report / name for name in (*TABLES, *FIGURES, PAGE)]
         return [*filter(None, (self.output, self.plot)), *in_report]
 
     def check(self, source: Path | None, overwrite: bool) -> None:
@@ -65,6 +65,8 @@ class Destinations(NamedTuple):
                     if item.applies(results):
                         with _naming(self.report / name):
                             save(item, results, drafts[self.report / name])
+            with _naming(self.report / PAGE):
+                save_page(results, drafts[self.report / PAGE])
         if self.plot is not None:
             with _naming(self.plot):
                 save_figure(main_figure(results), results, drafts[self.plot])

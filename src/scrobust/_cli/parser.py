@@ -55,8 +55,8 @@ def parse(arguments: Sequence[str] | None) -> dict[str, Any]:
 
     run.add_argument("source", type=Path, metavar="IN", help="a preprocessed .h5ad file or zarr store")
     run.add_argument("-o", "--output", type=Path, metavar="OUT", help="the input with results, as .h5ad or .zarr")
-    run.add_argument("--report", type=Path, metavar="FOLDER", help="save the tables and figures here")
     for command in run, demo:
+        command.add_argument("--report", type=Path, metavar="FOLDER", help="save index.html, tables and figures here")
         command.add_argument("--plot", type=Path, metavar="FIG.png", help="save the scores, or an audit's verdicts")
         command.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     clusters = run.add_argument_group("clusters")

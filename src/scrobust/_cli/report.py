@@ -1,6 +1,7 @@
-"""The tables and figures of a run. To add one to the report folder, add a line to `TABLES` or `FIGURES`."""
+"""The page, tables and figures of a run. To add to the report folder, add a line to `TABLES` or `FIGURES`."""
 
 import re
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,10 +12,13 @@ import pandas as pd
 import scrobust as sr
 
 from .._core.labels.levels import LEVELS
+from .._input.clusters.genes import genes_of_run
+from .._store.matched import MatchedResult
 from .._store.slots import Slots, label_column
 from .._store.stemness_score import DEFAULT_KEY, call_column
 from .results import Results
 
+PAGE = "index.html"
 _DPI = 200
 _BOUNDARY_FIGURES = 3
 #: Above this many clusters, the scores of cells are summed up and drawn for all cells together.
@@ -32,7 +36,7 @@ class Item(NamedTuple):
 
 def _cells(results: Results) -> pd.DataFrame:
     slots = Slots.of(results.key)
-    columns = [label_column(results.key, level) for level in LEVELS]
+    columns = [results.groupby] * results.is_audit + [label_column(results.key, level) for level in LEVELS]
     columns += [slots.sigma, slots.stray, slots.confidence, slots.second]
     scores = [DEFAULT_KEY, call_column(DEFAULT_KEY)] if results.has_score else []
     return results.adata.obs.filter(columns + scores).rename_axis("cell")
@@ -52,7 +56,7 @@ def _boundary(rank: int) -> Item:
 
 
 def _scored_groups(results: Results) -> str | None:
-    return results.key if results.adata.obs[results.key].nunique() <= _MAX_SCORED_GROUPS else None
+    return results.groupby if results.adata.obs[results.groupby].nunique() <= _MAX_SCORED_GROUPS else None
 
 
 TABLES = {
@@ -65,7 +69,7 @@ TABLES = {
     "markers.tsv": Item(lambda r: r.markers, lambda r: r.markers is not None),
     "nodes.tsv": Item(lambda r: sr.get.robustness_df(r.adata, key=r.key)),
     "stemness.tsv": Item(lambda r: sr.get.stemness_df(r.adata), lambda r: r.has_index),
-    "stemness_genes.tsv": Item(lambda r: sr.get.stemness_genes_df(r.adata), lambda r: r.has_index),
+    "stemness_genes.tsv": Item(lambda r: sr.get.stemness_drivers_df(r.adata), lambda r: r.has_index),
     "stemness_modules.tsv": Item(lambda r: sr.get.stemness_modules_df(r.adata), lambda r: r.has_index),
     "stemness_score.tsv": Item(lambda r: sr.get.stemness_score_df(r.adata, _scored_groups(r)), lambda r: r.has_score),
 }
@@ -98,9 +102,20 @@ def save_figure(item: Item, results: Results, path: Path) -> None:
     import matplotlib.pyplot as plt
 
     plt.switch_backend("agg")
-    item.make(results)
-    plt.gcf().savefig(path, dpi=_DPI, bbox_inches="tight")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # one for each letter; the tables have the names
+        item.make(results)
+        plt.gcf().savefig(path, dpi=_DPI, bbox_inches="tight")
     plt.close()
+
+
+def save_page(results: Results, path: Path) -> None:
+    """`pl.report`, with the genes that the command was told to read."""
+    from ..pl._report.page import write_page
+
+    arguments = results.expression.arguments
+    genes = genes_of_run(results.adata, arguments["layer"], arguments["use_raw"])
+    write_page(MatchedResult.of(results.adata, results.key), path, genes, arguments["gene_symbols"])
 
 
 def _as_text(value: object) -> str:

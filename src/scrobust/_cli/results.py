@@ -25,6 +25,11 @@ class Results:
     def is_audit(self) -> bool:
         return self.adata.uns[self.key]["params"]["groupby"] is not None
 
+    @property
+    def groupby(self) -> str:
+        """The column of `obs` whose names the tables use: in an audit, the user's own."""
+        return self.adata.uns[self.key]["params"]["groupby"] if self.is_audit else self.key
+
     @cached_property
     def markers(self) -> pd.DataFrame | None:
         return self.expression.markers(self.adata, self.key)

@@ -1,14 +1,16 @@
-"""One boundary, judged again for drawing: the map of all its cells, and the cells of each sample."""
+"""Boundaries, looked at again for drawing: the map of all their cells, and the cells of each sample."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..labels.cluster import sides_of
+from ..labels.neighbourhood import Pair
 from ..labels.search import Search
 from ..settings import Settings
-from .density_map import DensityMap
+from .density_map import DensityMap, density_map
 from .judge import Boundary, Judge
 from .samples import HeldOut, Samples
 
@@ -53,16 +55,38 @@ def profile_alone(
     alpha: float,
 ) -> Profile:
     """From the cells of the two sides alone. `samples` are those of these cells, and their sizes in the run."""
-    rng, stride = np.random.default_rng(settings.seed), -(-np.bincount(side).max() // _SIDE_CELLS)
-    # Thinning both sides alike keeps their densities, but a rare type would vanish.
-    sides = [rng.permutation(np.flatnonzero(side == one)) for one in (0, 1)]
-    kept = np.concatenate([cells[: max(len(cells) // stride, _SIDE_CELLS // 20)] for cells in sides])
+    kept = thinned(side, _SIDE_CELLS, settings.seed)
     search = Search.of(points[kept], settings)
     # Samples are tested without smoothing, so they need no graph, and thinning would leave small ones untestable.
     no_graph = search.data.graph._replace(volume=np.zeros(len(points)))
     whole = replace(search.data, points=points, graph=no_graph, tags=np.zeros(len(points), np.uint32))
     tested = _held_out(None if samples is None else Samples(whole, *samples), side)
     return Profile(*_judged(Judge(search, alpha), search.data.from_rows(side[kept])), tested)
+
+
+def maps_of_pairs(
+    points: np.ndarray, cluster: np.ndarray, pairs: Mapping[Pair, Boundary], settings: Settings
+) -> dict[Pair, Profile]:
+    """The maps of boundaries that are already judged, from one search. `cluster` is for each of the points."""
+    data = Search.of(points, settings).data
+    cluster, found = data.from_rows(cluster), {}
+    for pair, boundary in pairs.items():
+        first, second = (np.flatnonzero(cluster == one) for one in pair)
+        if min(len(first), len(second)) >= settings.min_size:
+            one, other, link = sides_of(data, first, second)
+            is_reversed = one.tag > other.tag  # in the order in which they were judged
+            drawn = density_map(data, other, one, link) if is_reversed else density_map(data, one, other, link)
+            found[pair] = Profile(boundary, drawn, is_reversed, {})
+    return found
+
+
+def thinned(side: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """The places of up to `most` cells of each of the sides 0 and 1."""
+    rng = np.random.default_rng(seed)
+    sides = [rng.permutation(np.flatnonzero(side == one)) for one in (0, 1)]
+    stride = -(-max(map(len, sides)) // most)
+    # Thinning both sides alike keeps their densities, but a rare type would vanish.
+    return np.concatenate([cells[: max(len(cells) // stride, most // 20)] for cells in sides])
 
 
 def _judged(judge: Judge, side: np.ndarray) -> tuple[Boundary, DensityMap | None, bool]:
