@@ -19,8 +19,8 @@ import pandas as pd
 import scrobust as sr
 from scrobust._core.evidence.replication import is_replicated
 from scrobust._core.evidence.samples import Samples
-from scrobust._core.graph.graph import Graph
-from scrobust._core.labels.cells import Cells, Island
+from scrobust._core.graph.links import Links
+from scrobust._core.labels.cells import Cells
 
 N_FEATURES = 10
 N_SAMPLES, N_CELLS = (2, 3, 5, 20, 500), (10, 20, 100, 2000)
@@ -31,8 +31,8 @@ CELLS_PER_RUN = 4000
 def unlinked(points: np.ndarray) -> Cells:
     """Replication never looks at the neighbour graph, so none is built."""
     n = len(points)
-    graph = Graph(np.zeros(n + 1, int), np.empty(0, np.int32), np.empty(0, np.float32), np.ones(n))
-    return Cells(np.arange(n), points, graph, points, [Island(0, 1.0, None)], 5, np.zeros(n, np.uint32))
+    own = np.arange(n, dtype=np.int32)
+    return Cells(own, own, points, Links.of(own[:, None]), np.zeros(1, int), 5)
 
 
 def cut_replicates(shape: str, n_samples: int, n_cells: int, rng: np.random.Generator) -> bool:

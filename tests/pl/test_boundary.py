@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 import scrobust as sr
-from scrobust._core.evidence import profile
 from scrobust._input.clusters.sides import find_sides
 from scrobust._store.matched import MatchedResult
 from scrobust.pl._boundary_profile import read_profile
@@ -29,18 +28,14 @@ def test_what_is_drawn_is_what_the_run_measured(arguments):
     assert table["n_held"].between(1, table["n_tested"] - 1).any()
     for row in table.itertuples():
         sides = find_sides(MatchedResult.of(adata, None), row.second, row.first)
-        drawn = read_profile(sides, sides.samples())
+        drawn = read_profile(sides, sides.samples().of_row)
         assert drawn.boundary.verdict == row.verdict
         assert drawn.boundary[1:] == pytest.approx((row.pval, row.depth, row.separation), rel=1e-3)
         if row.verdict == "gap":
             assert (len(drawn.samples), sum(one.holds for one in drawn.samples.values())) == (row.n_tested, row.n_held)
 
 
-@pytest.mark.parametrize("is_large", [False, True])
-def test_heading_rows_and_genes_agree_with_the_tables(monkeypatch, is_large):
-    if is_large:
-        monkeypatch.setattr(profile, "_WHOLE_RUN_CELLS", 10)
-        monkeypatch.setattr(profile, "_SIDE_CELLS", 250)
+def test_heading_rows_and_genes_agree_with_the_tables():
     adata = as_adata(*types((400, 300), distance=5))
     adata.obs["donor"] = pd.Categorical(["$lone$"] * 20 + [f"d{index % 25}" for index in range(680)])
     sr.tl.robustness(adata, "type", sample_key="donor")

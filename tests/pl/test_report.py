@@ -40,10 +40,8 @@ def test_parts_with_no_data_are_left_out(scored, tmp_path):
     assert not [part for part in ("On the map", "Dot plot", "Stemness", "on the left", "each sample") if part in text]
 
 
-@pytest.mark.parametrize("is_quick", [True, False])
-def test_boundaries_beyond_the_limit_are_given_in_words(scored, tmp_path, monkeypatch, is_quick):
+def test_boundaries_beyond_the_limit_are_given_in_words(scored, tmp_path, monkeypatch):
     monkeypatch.setattr(boundaries, "_MOST_PICTURES", 2)
-    monkeypatch.setattr("scrobust.pl._boundary_profile.is_quick", lambda *_: is_quick)
     text = written(scored, tmp_path)
     assert (text.count("on the left"), text.count("The dip is")) == (2, 3)
 

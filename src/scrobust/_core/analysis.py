@@ -11,6 +11,7 @@ from .evidence.judge import Judge
 from .evidence.level import Evidence
 from .labels import cuts
 from .labels.cells import leading_components
+from .labels.record import SearchRecord
 from .labels.search import Search
 from .labels.splits import weakest_boundaries
 from .points import coordinates
@@ -45,6 +46,7 @@ class Analysis(NamedTuple):
     #: For each row in the tree of an audit, its row of `audit.parts`, or -1.
     part: np.ndarray | None
     audit: Audit | None
+    search: SearchRecord
 
 
 def analyse(
@@ -86,6 +88,7 @@ def analyse(
         partitions = cuts.with_groups(partitions, audit.parts["leaf"].to_numpy())
     evidence = judge_levels(judge, rows._replace(sample=sample), partitions)
     cells = rate_cells(judge.search, rows, partitions["default"])
+    record = judge.search.record()
     del judge, reduced  # the scores need the memory
 
     null_linkage = how if isinstance(how, str) and how != "auto" and groups is None else "ward_approx"
@@ -98,4 +101,4 @@ def analyse(
     )
     scored = ScoredTree(tree, scores, rank, np.where(rank >= cuts.RANKS["default"], between_types, within))
     part = None if rows.part is None else rows.part[in_tree]
-    return Analysis(scored, partitions, evidence, cells, min_branch, part, audit)
+    return Analysis(scored, partitions, evidence, cells, min_branch, part, audit, record)

@@ -8,7 +8,6 @@ import pandas as pd
 from . import constants
 from .covariates import cross_counts
 from .evidence.judge import Judge
-from .graph.graph import of_groups
 from .labels.cluster import sides_of
 from .labels.neighbourhood import Neighbourhood
 from .labels.search import Search
@@ -70,10 +69,10 @@ def _merged(judge: Judge, group: np.ndarray) -> np.ndarray:
 
 def _mixed(search: Search, group: np.ndarray, n_groups: int) -> np.ndarray:
     """Mask of the groups that are spread over several types, among the cells of other groups."""
-    graph = of_groups(search.data.graph, group)
-    counts = cross_counts(group, len(graph.volume), search.type, search.type.max() + 1)
+    links, volume = search.data.links, np.bincount(group, search.data.links.volume)
+    counts = cross_counts(group, len(volume), search.type, search.type.max() + 1)
     sizes = counts.sum(axis=1).clip(1)
-    inside = 1 - np.bincount(graph.sources(), graph.weight, len(sizes)) / graph.volume.clip(1e-9)
+    inside = np.bincount(group, links.share_inside(group) * links.volume) / volume.clip(1e-9)
     by_chance = (counts * counts / counts.sum(axis=0)).sum(axis=1) / sizes
     is_spread = counts.max(axis=1) < constants.SPREAD_SHARE * sizes
     is_mixed = is_spread & (inside < np.clip(by_chance + constants.ABOVE_CHANCE, *constants.MIXED_INSIDE))

@@ -10,6 +10,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def _compile(function: _Function, **options: Any) -> _Function:
     # Kernels are serial and release the GIL: threads come from `parallel`, so sums never depend on their number.
+    # The first call compiles them. That is much sooner done if the caller makes their arrays, and they call no
+    # large kernel.
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return numba.njit(cache=True, **options)(function)

@@ -1,5 +1,7 @@
 """Small operations on a cells-by-features array."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -24,11 +26,17 @@ def centred(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return shifted, mean + points[0]
 
 
-def members(group: np.ndarray) -> list[np.ndarray]:
-    """The sorted indices in each group `0 .. m - 1`; those of group -1 are left out."""
+def in_groups(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`order` and `ends`, such that group `g` is the sorted indices `order[ends[g] : ends[g + 1]]`."""
     counts = np.bincount(group + 1, minlength=1)
     narrow = (group + 1).astype(np.min_scalar_type(len(counts)))  # narrow integers sort in linear time
-    return np.split(np.argsort(narrow, kind="stable"), counts.cumsum()[:-1])[1:]
+    return np.argsort(narrow, kind="stable"), counts.cumsum()
+
+
+def members(group: np.ndarray) -> list[np.ndarray]:
+    """The sorted indices in each group `0 .. m - 1`; those of group -1 are left out."""
+    order, ends = in_groups(group)
+    return [order[start:stop] for start, stop in pairwise(ends.tolist())]
 
 
 def group_means(points: np.ndarray, group: np.ndarray, n_groups: int, weights: np.ndarray | None = None) -> np.ndarray:
@@ -49,7 +57,7 @@ def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 def without_gaps(group: np.ndarray) -> np.ndarray:
     """Renumber the groups that have members from 0, and keep -1."""
     number = (np.bincount(group + 1, minlength=1) > 0).cumsum()
-    return (number - number[0] - 1)[group + 1]
+    return (number - number[0] - 1).astype(np.int32)[group + 1]
 
 
 def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:

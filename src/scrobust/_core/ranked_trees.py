@@ -48,8 +48,9 @@ def tree_of_cells(
     """`reduced` are the `points` as they were searched."""
     data = search.data
     levels = [data.to_rows(level) for level in (find_states(search), search.type, find_lineages(search)[search.type])]
+    search.rule.keep_only([])  # the tree needs the memory
     if isinstance(how, str) and how == "auto":
-        order, ones = np.argsort(data.of_row, kind="stable"), np.ones(len(points))
+        order, ones = np.argsort(data.of_row, kind="stable"), np.broadcast_to(1.0, len(points))
         tree = Tree.from_linkage(nested_linkage(reduced, ones, levels, order=order, n_jobs=settings.n_jobs))
         rank = ranks_in_own_tree(tree, levels, settings.min_size)
     else:

@@ -11,6 +11,7 @@ from anndata import AnnData
 from .._core.analysis import ScoredTree
 from .._core.evidence.level import Evidence
 from .._core.labels.levels import LEVELS
+from .._core.labels.record import SearchRecord
 from .._core.ranked_trees import Audit
 from .._core.scores.null import Null
 from .._core.scores.whole_tree import Scores
@@ -52,6 +53,7 @@ class Result:
     context: Context | None = None
     #: By which the matrix of the run is recognised.
     fingerprint: pd.DataFrame | None = None
+    search: SearchRecord | None = None
 
     @property
     def layout(self) -> Layout:
@@ -107,6 +109,8 @@ def pack(result: Result) -> dict[str, Any]:
         entry |= result.audit._asdict()
     if result.fingerprint is not None:
         entry["fingerprint"] = result.fingerprint
+    if result.search is not None:
+        entry["search"] = result.search._asdict()
     if result.context is not None:
         entry["context"] = {"names": np.array(result.context.names, object), "linkage": result.context.linkage}
     return entry
@@ -137,7 +141,8 @@ def read(adata: AnnData, key: str) -> Result:
     audit, context = Audit(entry["findings"], entry["parts"]) if is_audit(entry) else None, None
     if "context" in entry and any(entry["params"].get(name) is not None for name in ("groups", "restrict_key")):
         context = Context(list(entry["context"]["names"]), np.asarray(entry["context"]["linkage"]))
-    return Result(entry["params"], entry["run"], scored, levels, audit, context, entry.get("fingerprint"))
+    search = SearchRecord(**entry["search"]) if "search" in entry else None
+    return Result(entry["params"], entry["run"], scored, levels, audit, context, entry.get("fingerprint"), search)
 
 
 def _pack_level(level: Level) -> dict[str, Any]:

@@ -55,8 +55,6 @@ def boundary(
     run with `sample_key`, a gap is also drawn in each sample, along a direction that was fitted without it and with
     both sides at the same height; more than 30 samples become thin bands without names.
 
-    Above 50,000 cells the picture is made from the two sides alone, so it can differ a little from what the run saw.
-
     Parameters
     ----------
     adata
@@ -86,8 +84,8 @@ def boundary(
     sides = find_sides(MatchedResult.of(adata, key, level=level), first, second)
     genes, samples = genes_of_run(adata, layer, use_raw) if n_genes else None, sides.samples()
     top = None if genes is None else _top_genes(genes, sides, n_genes, gene_symbols)
-    profile, colors = read_profile(sides, samples), _colors(sides)
-    if sides.stored is not None:  # cells may have been dropped or thinned since
+    profile, colors = read_profile(sides, None if samples is None else samples.of_row), _colors(sides)
+    if sides.stored is not None:  # cells may have been dropped since
         profile = profile._replace(boundary=Boundary(*(sides.stored[name] for name in Boundary._fields)))
     if by_way_of := _joining_clusters(sides) if sides.stored is None and profile.boundary.verdict == "gap" else []:
         profile = profile._replace(boundary=Boundary("continuum"))

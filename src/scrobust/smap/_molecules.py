@@ -16,7 +16,8 @@ def detection(cells: csr_array, counted: np.ndarray, log_base: float, molecules:
     """
     chance, depth = np.empty(cells.nnz, np.float32), np.full(cells.shape[0], np.nan)
     values, columns = cells.data.astype(np.float32, copy=False), cells.indices.astype(np.int32, copy=False)
-    if not _detect(cells.indptr.astype(np.int64), columns, values, counted, log_base, float(molecules), chance, depth):
+    starts, longest = cells.indptr.astype(np.int64), int(np.diff(cells.indptr).max(initial=0))
+    if not _detect(starts, longest, columns, values, counted, log_base, float(molecules), chance, depth):
         raise ValueError(
             "The expression values include NaN, infinite or negative ones. Pass counts or log-normalised values."
         )
@@ -26,6 +27,7 @@ def detection(cells: csr_array, counted: np.ndarray, log_base: float, molecules:
 @kernel
 def _detect(
     starts: np.ndarray,
+    longest: int,
     columns: np.ndarray,
     values: np.ndarray,
     counted: np.ndarray,
@@ -38,7 +40,6 @@ def _detect(
 
     A cell has few distinct values, so a small table finds the repeats and each costs one exponential.
     """
-    longest = np.max(np.diff(starts))
     distinct, n_counted, kind = np.empty(longest), np.empty(longest), np.empty(longest, np.uint32)
     slot_value, slot_kind = np.empty(_SLOTS, np.float32), np.empty(_SLOTS, np.uint32)
     for cell in range(len(starts) - 1):

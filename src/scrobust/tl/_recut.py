@@ -55,7 +55,7 @@ def recut(
         rows, unreported = _rows(matched, searched)
         settings = Settings(min_size=int(params["min_size"]), seed=int(params["rng"]), n_jobs=as_n_jobs(None))
         with serial_blas():
-            search = Search.of(leading_components(read_points(), settings.seed), settings)
+            search = Search.of(leading_components(read_points(), settings.seed), settings, result.search)
             changed = {level: partition for level, partition in partitions.items() if level not in levels}
             for level, evidence in judge_levels(Judge(search, params["alpha"]), rows, changed).items():
                 levels[level] = Level(partitions[level], [], evidence, unreported)

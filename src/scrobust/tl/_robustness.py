@@ -223,6 +223,7 @@ def robustness(
         analysis.audit,
         outside,
         fingerprint(matrix, selection.leaf),
+        analysis.search,
     )
     result = with_genes(result, selection.leaf, analysis.part, genes_of_run(adata), settings.n_jobs)
     warn_of_technical(result)

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from scrobust._core import constants
 from scrobust._core.graph import communities, graph, neighbours
+from scrobust._core.graph.links import Links
 from scrobust._core.trees.blocks import compact_blocks
 from simulate import same_partition, types, uneven
 
@@ -19,7 +20,7 @@ def search(points, k=8, n_jobs=1):
 
 def dense(links):
     matrix = np.zeros((len(links.volume),) * 2)
-    np.add.at(matrix, (links.sources(), links.other), links.weight)
+    np.add.at(matrix, (np.repeat(np.arange(len(matrix)), np.diff(links.start)), links.other), links.weight)
     return matrix
 
 
@@ -30,7 +31,7 @@ def modularity(links, community, resolution):
 
 @pytest.fixture(scope="module")
 def links():
-    return graph.from_neighbours(search(uneven(120, 4, 0))[1])
+    return Links.of(search(uneven(120, 4, 0))[1]).graph()
 
 
 @pytest.mark.parametrize(("n", "offset"), [(20, 0), (900, 0), (900, 1e4)])
@@ -58,30 +59,28 @@ def test_a_search_among_the_nearest_regions_finds_most_neighbours(monkeypatch):
     assert np.mean([np.isin(found, true).mean() for found, true in zip(index[::30], exact, strict=True)]) > 0.9
 
 
-def test_graphs_side_by_side(links):
-    np.testing.assert_array_equal(dense(graph.side_by_side([links, links])), np.kron(np.eye(2), dense(links)))
-
-
 def test_graph_operations_match_dense_matrices():
     points, index, _ = search(uneven(60, 3, 1))
     literal = np.zeros((60, 60))
     np.add.at(literal, (np.arange(60)[:, None], index), 1 / np.arange(2, 10))
     literal += literal.T
-    links = graph.from_neighbours(index)
-    np.testing.assert_allclose(dense(links), literal, rtol=1e-6)
+    links = Links.of(index)
+    np.testing.assert_allclose(dense(links.graph()), literal, rtol=1e-6)
     np.testing.assert_allclose(links.volume, literal.sum(axis=1), rtol=1e-6)
 
     group = np.random.default_rng(0).integers(-1, 4, 60)
-    member = np.eye(5)[group][:, :4]
-    summed = member.T @ literal @ member
-    np.testing.assert_allclose(dense(graph.of_groups(links, group)), summed - np.diag(summed.diagonal()), rtol=1e-5)
-    assert graph.link_between(links, np.flatnonzero(group == 0), np.flatnonzero(group == 1)) == pytest.approx(
-        summed[0, 1]
-    )
+    member = np.eye(5)[group + 1]
+    summed = member.T @ literal @ member * (1 - np.eye(5))
+    np.testing.assert_allclose(dense(graph.of_groups(links.graph(), group + 1)), summed, rtol=1e-5)
+    own, other, weight = links.between_groups(group)
+    one_way = np.zeros((4, 4))
+    one_way[own, other] = weight
+    np.testing.assert_allclose(one_way + one_way.T, summed[1:, 1:], rtol=1e-5)
+    assert links.between(np.flatnonzero(group == 0), np.flatnonzero(group == 1)) == pytest.approx(summed[1, 2])
     inside = (literal * (group[:, None] == group)).sum(axis=1) / literal.sum(axis=1)
-    np.testing.assert_allclose(graph.share_inside(links, group), inside, rtol=1e-5)
+    np.testing.assert_allclose(links.share_inside(group), inside, atol=1e-6)
     expected = 0.7 * points + 0.3 * literal @ points / literal.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(graph.smooth(links, points, 0.3), expected, atol=1e-5)
+    np.testing.assert_allclose(links.smoothed(points, 0.3), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("resolution", [0.3, 2])
@@ -118,5 +117,5 @@ def test_consensus_is_average_linkage_of_disagreement(seed):
 
 def test_agreed_communities_are_the_types():
     points, truth = types((80, 70, 60))
-    (found,) = communities.agreed_communities(graph.from_neighbours(search(points)[1]), [0.3], np.random.default_rng(0))
+    (found,) = communities.agreed_communities(Links.of(search(points)[1]).graph(), [0.3], np.random.default_rng(0))
     assert same_partition(found, truth)

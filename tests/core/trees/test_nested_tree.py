@@ -31,7 +31,7 @@ def test_a_lloyd_step_takes_the_means_of_the_nearest_points():
     centres = np.vstack([points[:3], np.full(4, 1e3)])
     nearest = np.square(points[:, None] - centres).sum(axis=2).argmin(axis=1)
     expected = [points[nearest == index].mean(axis=0) for index in range(3)]
-    np.testing.assert_allclose(blocks._means_by_nearest(points, points @ centres.T, centres), expected)
+    np.testing.assert_allclose(blocks._means_by_nearest(points, centres), expected)
 
 
 @pytest.mark.parametrize("n", [30, 3000])

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.special import expit
 
 from .. import constants
-from ..graph.graph import share_inside, smooth
 from ..labels.cells import Cells
 from ..labels.cluster import Cluster, numbered
 from ..labels.discriminant import whitening
@@ -50,6 +49,6 @@ def confidence(data: Cells, clusters: list[Cluster], is_real: np.ndarray) -> tup
         typical = np.partition(squared, len(squared) // 2)[len(squared) // 2]
         remoteness[cluster.cells] = np.log(squared / typical)
     of_cell = numbered(clusters, len(data))
-    score = margin.clip(-2, 2) + share_inside(data.graph, of_cell) - _REMOTENESS * remoteness.clip(-1, _FARTHEST)
-    score = smooth(data.graph, score[:, None], constants.SMOOTHING)[:, 0]
+    score = margin.clip(-2, 2) + data.links.share_inside(of_cell) - _REMOTENESS * remoteness.clip(-1, _FARTHEST)
+    score = data.links.smoothed(score[:, None], constants.SMOOTHING)[:, 0]
     return expit(_SLOPE * (score - _HALFWAY)) * is_real[of_cell], second

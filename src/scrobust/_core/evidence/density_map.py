@@ -105,25 +105,32 @@ def _core_density(density: np.ndarray, counts: np.ndarray) -> float:
     )
 
 
-@kernel
 def _histogram(x: np.ndarray, y: np.ndarray, x_grid: np.ndarray, y_grid: np.ndarray) -> np.ndarray:
-    """Share each cell between the four nearest grid points, so that nothing jumps when a cell moves a little."""
     counts = np.zeros((len(x_grid), len(y_grid)))
-    for cell in range(len(x)):
-        row, column = (x[cell] - x_grid[0]) / (x_grid[1] - x_grid[0]), (y[cell] - y_grid[0]) / (y_grid[1] - y_grid[0])
-        if 0 <= row < len(x_grid) - 1 and 0 <= column < len(y_grid) - 1:
-            for i in range(int(row), int(row) + 2):
-                for j in range(int(column), int(column) + 2):
-                    counts[i, j] += (1 - abs(row - i)) * (1 - abs(column - j))
+    _count((x - x_grid[0]) / (x_grid[1] - x_grid[0]), (y - y_grid[0]) / (y_grid[1] - y_grid[0]), counts)
     return counts
 
 
 @kernel
+def _count(rows: np.ndarray, columns: np.ndarray, counts: np.ndarray) -> None:
+    """Share each cell between the four nearest grid points, so that nothing jumps when a cell moves a little."""
+    for cell in range(len(rows)):
+        row, column = rows[cell], columns[cell]
+        if 0 <= row < counts.shape[0] - 1 and 0 <= column < counts.shape[1] - 1:
+            for i in range(int(row), int(row) + 2):
+                for j in range(int(column), int(column) + 2):
+                    counts[i, j] += (1 - abs(row - i)) * (1 - abs(column - j))
+
+
 def _saddle(density: np.ndarray, start: np.ndarray, end: np.ndarray) -> float:
     """The highest density that some path of touching grid points keeps, all the way from one mask to the other."""
-    n = len(density)
-    kept = np.zeros((n + 2, n + 2))  # by the best path so far to each point, inside a frame of zeros
-    saddle, changed = 0.0, True
+    return _widen_paths(density, start, end, np.zeros((len(density) + 2,) * 2))
+
+
+@kernel
+def _widen_paths(density: np.ndarray, start: np.ndarray, end: np.ndarray, kept: np.ndarray) -> float:
+    """`kept` is the density of the best path so far to each point, inside a frame of zeros."""
+    n, saddle, changed = len(density), 0.0, True
     while changed:
         changed = False
         for visit in range(2 * n * n):  # forward through the grid, then back

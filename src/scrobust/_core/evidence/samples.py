@@ -36,11 +36,11 @@ class HeldOut(NamedTuple):
 
 
 class Samples:
-    """The sample of each cell, or -1 where it is not known. Pass the samples' `sizes` if `data` is only a part."""
+    """The sample of each cell, or -1 where it is not known."""
 
-    def __init__(self, data: Cells, of_cell: np.ndarray, sizes: np.ndarray | None = None) -> None:
+    def __init__(self, data: Cells, of_cell: np.ndarray) -> None:
         self.data, self.of_cell = data, of_cell
-        self.sizes = np.bincount(of_cell + 1)[1:] if sizes is None else sizes
+        self.sizes = np.bincount(of_cell + 1)[1:]
         self._replicates: dict[frozenset[int], tuple[int, int]] = {}
 
     def holding(self, cells: np.ndarray) -> np.ndarray:

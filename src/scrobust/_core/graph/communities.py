@@ -27,7 +27,9 @@ def settle(graph: Graph, community: np.ndarray, resolution: float, order: np.nda
     """Move single nodes between communities for as long as that raises the modularity."""
     community = community.astype(np.int32)
     order = np.arange(len(community)) if order is None else order
-    _move(graph, community, resolution / graph.volume.sum(), order)
+    n = len(community)
+    volume, room = np.bincount(community, graph.volume, n), (np.zeros(n, np.float32), np.empty(n + 1, np.int32))
+    _move(graph, community, volume, resolution / graph.volume.sum(), order, np.ones(n, bool), *room)
     return without_gaps(community)
 
 
@@ -53,12 +55,17 @@ def consensus(graph: Graph, resolution: float, rng: np.random.Generator) -> np.n
 
 
 @kernel
-def _move(graph: Graph, community: np.ndarray, penalty: float, order: np.ndarray) -> None:
-    n = len(community)
-    volume, pull = np.zeros(n), np.zeros(n, np.float32)
-    pulling, is_due = np.empty(n + 1, np.int32), np.ones(n, np.bool_)
-    for node in range(n):
-        volume[community[node]] += graph.volume[node]
+def _move(
+    graph: Graph,
+    community: np.ndarray,
+    volume: np.ndarray,
+    penalty: float,
+    order: np.ndarray,
+    is_due: np.ndarray,
+    pull: np.ndarray,
+    pulling: np.ndarray,
+) -> None:
+    """`volume` and `pull` are for each community: its weight, and that of its edges to the node at hand."""
     for _ in range(constants.COMMUNITY_PASSES):
         moved = False
         for node in order:
@@ -93,18 +100,21 @@ def _move(graph: Graph, community: np.ndarray, penalty: float, order: np.ndarray
             return
 
 
-@kernel
 def _average_linkage(runs: np.ndarray, volume: np.ndarray, agreement: float) -> np.ndarray:
     """Join rows of `runs` while some two groups agree in this share of the columns, on average over their volume."""
-    m, n_runs = runs.shape
-    together = np.zeros((m, m), np.float32)
-    for i in range(m):
-        for j in range(i):
-            same = 0
-            for run in range(n_runs):
-                same += runs[i, run] == runs[j, run]
-            together[i, j] = together[j, i] = same / n_runs
-    group, chain = np.arange(m), np.empty(m, np.int64)
+    together, group = np.zeros((len(runs), len(runs)), np.float32), np.arange(len(runs))
+    for run in runs.T:
+        together += run[:, None] == run
+    np.fill_diagonal(together, 0)
+    _join_agreeing(together / np.float32(runs.shape[1]), volume, agreement, group, np.empty_like(group))
+    return group
+
+
+@kernel
+def _join_agreeing(
+    together: np.ndarray, volume: np.ndarray, agreement: float, group: np.ndarray, chain: np.ndarray
+) -> None:
+    m = len(group)
     for first in range(m):
         chain[0], length = first, 1
         while length > 0:  # a chain of nearest neighbours, which ends in a mutual pair
@@ -126,5 +136,4 @@ def _average_linkage(runs: np.ndarray, volume: np.ndarray, agreement: float) -> 
                     group[other] = j if group[other] == i else group[other]
                 together[j, j] = together[i, j] = together[j, i] = 0
                 volume[j] += volume[i]
-                length = max(length - 2, 1)
-    return group
+                length = length - 2 if length > 2 else 1

@@ -116,7 +116,7 @@ def _scan_blocks(
                 queries[i, j] = value
                 norm += value * value
             queries[i, d], queries[i, d + 1] = norm, 1
-        distances = np.dot(queries, candidates.T)
+        distances = np.dot(queries, candidates.T, np.empty((high - low, width), np.float32))
 
         for i in range(high - low):
             row = rows[low + i]

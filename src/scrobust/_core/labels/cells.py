@@ -1,8 +1,8 @@
 """The cells as the label rule sees them: each counted once, linked to its neighbours, and smoothed."""
 
 from bisect import bisect
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from .. import constants
-from ..graph import graph
+from ..graph.links import Links
 from ..graph.neighbours import nearest_neighbours
 from ..settings import Settings
 from ..trees.blocks import compact_blocks
@@ -32,13 +32,13 @@ class Cells:
 
     #: For each row of the input, the cell that stands for it: itself or its original. -1 for far outliers.
     of_row: np.ndarray
+    #: For each cell, its row of the input.
+    row: np.ndarray
     points: np.ndarray
-    graph: graph.Graph
-    smoothed: np.ndarray
-    islands: list[Island]
+    links: Links
+    #: The first cell of each island.
+    starts: np.ndarray
     min_size: int
-    #: A random number for each cell. Their sum tells one set of cells from another.
-    tags: np.ndarray
 
     def __len__(self) -> int:
         return len(self.points)
@@ -46,35 +46,34 @@ class Cells:
     @classmethod
     def of(cls, points: np.ndarray, settings: Settings) -> Self:
         """For one island. `points` come from `leading_components`."""
-        rows, kept, index, squared = _with_neighbours(points, settings)
+        row, kept, index, squared = _with_neighbours(points, settings)
         stand_in = _stand_ins(kept, index, squared, settings.min_size)
         del squared
         counted = stand_in == np.arange(len(kept))
         of_row = np.empty(len(kept), np.int32)
-        of_row[rows] = renumbered = np.r_[counted.cumsum(dtype=np.int32) - 1, np.int32(-1)][stand_in]
+        of_row[row] = renumbered = np.r_[counted.cumsum(dtype=np.int32) - 1, np.int32(-1)][stand_in]
+        row = row[counted]
         if counted.mean() < 1 - constants.TOLERATED_COPIES:
-            rows, kept, index, _ = _with_neighbours(kept[counted], settings)
-            of_row = np.r_[np.argsort(rows), -1][of_row]
+            again, kept, index, _ = _with_neighbours(kept[counted], settings)
+            row, of_row = row[again], np.r_[np.argsort(again), -1].astype(np.int32)[of_row]
         elif not counted.all():
             kept, index = kept[counted], renumbered[index[counted]]
             index = np.where(index < 0, np.arange(len(kept), dtype=np.int32)[:, None], index)
-        links, sample = graph.from_neighbours(index), _sample(kept)
-        del index
-        smoothed = graph.smooth(links, kept, constants.SMOOTHING)
-        island = Island(0, sample.var(axis=0, dtype=float).sum(), Steps.of(sample))
-        return cls(of_row, kept, links, smoothed, [island], settings.min_size, _tags(len(kept)))
+        return cls(of_row, row.astype(np.int32), kept, Links.of(index), np.zeros(1, int), settings.min_size)
 
-    @classmethod
-    def joined(cls, parts: Sequence[Self], rows: Sequence[np.ndarray]) -> Self:
-        """The cells of several islands, which came from these rows of the input."""
-        starts = np.cumsum([0, *map(len, parts)]).tolist()
-        of_row = np.empty(sum(map(len, rows)), np.int32)
-        for part, own, start in zip(parts, rows, starts, strict=False):
-            of_row[own] = np.where(part.of_row < 0, -1, part.of_row + start)
-        islands = [part.islands[0]._replace(start=start) for part, start in zip(parts, starts, strict=False)]
-        points, smoothed = np.vstack([part.points for part in parts]), np.vstack([part.smoothed for part in parts])
-        links = graph.side_by_side([part.graph for part in parts])
-        return cls(of_row, points, links, smoothed, islands, parts[0].min_size, _tags(len(points)))
+    @cached_property
+    def smoothed(self) -> np.ndarray:
+        return self.links.smoothed(self.points, constants.SMOOTHING)
+
+    @cached_property
+    def tags(self) -> np.ndarray:
+        """A random number for each cell. Their sum tells one set of cells from another."""
+        return np.random.default_rng(0).integers(2**32, size=len(self), dtype=np.uint32)
+
+    @cached_property
+    def islands(self) -> list[Island]:
+        samples = zip(self.starts.tolist(), map(_sample, np.split(self.points, self.starts[1:])), strict=True)
+        return [Island(start, sample.var(axis=0, dtype=float).sum(), Steps.of(sample)) for start, sample in samples]
 
     def island_of(self, cells: np.ndarray) -> Island:
         """The island of these cells, or of some of them if they span several."""
@@ -82,7 +81,7 @@ class Cells:
 
     def to_rows(self, group: np.ndarray) -> np.ndarray:
         """A group for each row of the input, from one for each cell; -1 for outliers."""
-        return np.r_[group, -1][self.of_row]
+        return np.r_[group, -1].astype(np.int32)[self.of_row]
 
     def from_rows(self, group: np.ndarray) -> np.ndarray:
         """A group for each cell, from one for each row of the input."""
@@ -104,10 +103,6 @@ def leading_components(points: np.ndarray, seed: int) -> np.ndarray:
     # Independent features would reach this (Marchenko and Pastur). Weaker components only blur who is whose neighbour.
     noise = np.sqrt(np.einsum("ij,ij->", centred, centred, dtype=float) / (n * d)) * (np.sqrt(n) + np.sqrt(d))
     return centred @ axes[: max(constants.MIN_COMPONENTS, np.count_nonzero(singular > noise))].T
-
-
-def _tags(n_cells: int) -> np.ndarray:
-    return np.random.default_rng(0).integers(2**32, size=n_cells, dtype=np.uint32)
 
 
 def _sample(points: np.ndarray) -> np.ndarray:

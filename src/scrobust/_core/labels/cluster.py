@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from ..graph.graph import link_between
 from .cells import Cells
 
 _CHUNK = 8192
@@ -46,7 +45,7 @@ class Cluster:
             total += np.ones(len(chunk), np.float32) @ chunk
             products += chunk.T @ chunk
         shift = total / len(cells)
-        scatter, volume = products - total[:, None] * shift, data.graph.volume[cells].sum()
+        scatter, volume = products - total[:, None] * shift, data.links.volume[cells].sum()
         return cls(tag_of(data, cells), cells, origin + shift, scatter, at_floor, volume)
 
     def __add__(self, other: Self) -> "Cluster":
@@ -59,7 +58,7 @@ class Cluster:
 
 def sides_of(data: Cells, first: np.ndarray, second: np.ndarray) -> tuple[Cluster, Cluster, float]:
     """Two sets of cells as clusters, and the weight of the graph's edges between them."""
-    return Cluster.of(data, first), Cluster.of(data, second), link_between(data.graph, first, second)
+    return Cluster.of(data, first), Cluster.of(data, second), data.links.between(first, second)
 
 
 def tag_of(data: Cells, cells: np.ndarray) -> int:
@@ -68,7 +67,7 @@ def tag_of(data: Cells, cells: np.ndarray) -> int:
 
 def numbered(clusters: list[Cluster], n_cells: int) -> np.ndarray:
     """The cluster of each cell; -1 for cells in none."""
-    group = np.full(n_cells, -1)
+    group = np.full(n_cells, -1, np.int32)
     for index, cluster in enumerate(clusters):
         group[cluster.cells] = index
     return group

@@ -114,18 +114,20 @@ def scaled(first: np.ndarray, second: np.ndarray, blur: float) -> Positions | No
 
 
 def project(points: np.ndarray, cells: np.ndarray, origin: np.ndarray, direction: np.ndarray) -> np.ndarray:
-    return _project(points, cells, origin.astype(np.float32), direction.astype(np.float32))
+    position = np.empty(len(cells), np.float32)
+    _project(points, cells, origin.astype(np.float32), direction.astype(np.float32), position)
+    return position
 
 
 @vector_kernel
-def _project(points: np.ndarray, cells: np.ndarray, origin: np.ndarray, direction: np.ndarray) -> np.ndarray:
-    position = np.empty(len(cells), np.float32)
+def _project(
+    points: np.ndarray, cells: np.ndarray, origin: np.ndarray, direction: np.ndarray, position: np.ndarray
+) -> None:
     for i in range(len(cells)):
         cell, total = cells[i], np.float32(0)
         for j in range(points.shape[1]):
             total += (points[cell, j] - origin[j]) * direction[j]
         position[i] = total
-    return position
 
 
 @vector_kernel

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import constants
-from ..graph.graph import of_groups
 from .borders import Border, BorderRule
 from .cluster import Cluster, numbered
 
@@ -28,11 +27,10 @@ class Neighbourhood:
         self._volume = [float(cluster.volume) for cluster in clusters]
         self._pairs_of: dict[int, set[Pair]] = {}
         self.links: dict[int, dict[int, float]] = {node: {} for node in range(m)}
-        graph = of_groups(rule.data.graph, numbered(clusters, len(rule.data)))
-        kept = self._group[graph.sources()] == self._group[graph.other]
-        edges = (part[kept].tolist() for part in (graph.sources(), graph.other, graph.weight))
-        for node, other, weight in zip(*edges, strict=True):
-            self.links[node][other] = weight
+        nodes, others, weights = rule.data.links.between_groups(numbered(clusters, len(rule.data)))
+        kept = self._group[nodes] == self._group[others]
+        for node, other, weight in zip(*(part[kept].tolist() for part in (nodes, others, weights)), strict=True):
+            self.links[node][other] = self.links[other][node] = self.links[node].get(other, 0.0) + weight
 
     def of_cell(self) -> np.ndarray:
         """The cluster of each cell, numbered without gaps."""

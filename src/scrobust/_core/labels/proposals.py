@@ -3,7 +3,6 @@
 import numpy as np
 
 from .. import constants
-from ..jit import vector_kernel
 from .cells import Cells
 from .cluster import Cluster, sides_of
 from .discriminant import Positions, best_threshold, longest_axes, project, whitening
@@ -44,22 +43,9 @@ def proposed_cuts(data: Cells, cluster: Cluster) -> list[tuple[Cluster, Cluster,
     return cuts
 
 
-@vector_kernel
 def _refit(whitened: np.ndarray, leverage: np.ndarray, side: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The discriminant of the two sides, and each cell's position on the one fitted without it."""
-    n, d = whitened.shape
-    n_second = 0
-    for i in range(n):
-        n_second += side[i]
-    low, high = np.float32(-1 / (n - n_second)), np.float32(1 / n_second)
-    direction, position = np.zeros(d, np.float32), np.empty(n, np.float32)
-    for i in range(n):
-        target = high if side[i] else low
-        for j in range(d):
-            direction[j] += target * whitened[i, j]
-    for i in range(n):
-        fitted = np.float32(0)
-        for j in range(d):
-            fitted += whitened[i, j] * direction[j]
-        position[i] = (fitted - leverage[i] * (high if side[i] else low)) / (1 - leverage[i])
-    return direction, position
+    n_second = np.count_nonzero(side)
+    target = np.where(side, np.float32(1 / n_second), np.float32(-1 / (len(side) - n_second)))
+    direction = target @ whitened
+    return direction, (whitened @ direction - leverage * target) / (1 - leverage)

@@ -1,12 +1,13 @@
 """The search for types: from the pieces of the neighbour graph, merge, reassign and split until nothing changes."""
 
-from collections.abc import Sequence
 from typing import NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 
 from .. import constants
 from ..graph.communities import agreed_communities
+from ..graph.links import Links
 from ..parallel import stream
 from ..points import crossed
 from ..settings import Settings
@@ -16,6 +17,7 @@ from .cluster import Cluster
 from .islands import find_islands
 from .neighbourhood import Neighbourhood
 from .proposals import proposed_cuts
+from .record import SearchRecord, joined
 
 
 class Search(NamedTuple):
@@ -31,29 +33,36 @@ class Search(NamedTuple):
         return self.rule.data
 
     @classmethod
-    def of(cls, points: np.ndarray, settings: Settings) -> Self:
+    def of(cls, points: np.ndarray, settings: Settings, record: SearchRecord | None = None) -> Self:
+        """Search the points, unless `record` is that of a search of the same ones."""
+        if record is not None and len(record.of_row) == len(points):
+            search = cls._of_record(points, record, settings)
+            if crc32(search.data.points.data) == record.checksum:
+                return search
         if len(rows := find_islands(points, settings.min_size)) == 1:
             return cls._of_island(points, settings)
-        found = [cls._of_island(points[own], settings) for own in rows]
-        data = Cells.joined([one.data for one in found], rows)
-        community, piece, type_ = map(
-            _numbered_on, zip(*((one.rule.community_of_cell, *one[1:]) for one in found), strict=True)
-        )
+        islands = [cls._of_island(points[own], settings).record() for own in rows]
+        return cls._of_record(points, joined(islands, rows), settings)
+
+    def record(self) -> SearchRecord:
+        data, groups = self.data, (self.rule.community_of_cell, self.piece, self.type)
+        narrow = (group.astype(np.min_scalar_type(group.max())) for group in groups)
+        return SearchRecord(crc32(data.points.data), data.of_row, data.starts, data.row, *data.links, *narrow)
+
+    @classmethod
+    def _of_record(cls, points: np.ndarray, record: SearchRecord, settings: Settings) -> Self:
+        links, kept = Links(record.neighbours, record.volume), points.take(record.row, axis=0)
+        data = Cells(record.of_row, record.row, kept, links, record.starts, settings.min_size)
+        community, piece, type_ = (group.astype(np.int32) for group in (record.community, record.piece, record.type))
         return cls(BorderRule(data, community), piece, type_)
 
     @classmethod
     def _of_island(cls, points: np.ndarray, settings: Settings) -> Self:
         data = Cells.of(points, settings)
         resolutions = constants.COMMUNITY_RESOLUTION, constants.PIECE_RESOLUTION
-        community, piece = agreed_communities(data.graph, resolutions, stream(settings.seed))
+        community, piece = agreed_communities(data.links.graph(), resolutions, stream(settings.seed))
         rule = BorderRule(data, community)
         return cls(rule, piece, find_types(rule, crossed(piece, community)))
-
-
-def _numbered_on(groups: Sequence[np.ndarray]) -> np.ndarray:
-    """Several numberings end to end, each starting where the last one stopped."""
-    starts = np.cumsum([0, *(group.max() + 1 for group in groups)]).tolist()
-    return np.concatenate([group + start for group, start in zip(groups, starts, strict=False)])
 
 
 def find_types(rule: BorderRule, piece: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from .discriminant import Positions
 
 STEPS, MARGIN, BANDWIDTH = constants.VALLEY_BINS, constants.VALLEY_MARGIN, constants.VALLEY_BANDWIDTH
 FINE = 3  # points of the density curve in a bin
+_TINY = 1e-300  # where there is no peak, there is no dip
 _GRID = (np.arange(2 * STEPS * FINE) + 0.5) / (STEPS * FINE) - 0.5
 _SQUARED_STEPS = (_GRID[:, None] - _GRID) ** 2
 _KERNEL = np.exp(-0.5 * _SQUARED_STEPS / BANDWIDTH**2).astype(np.float32).astype(float)
@@ -35,7 +36,7 @@ def find_valley(positions: Positions) -> Valley:
         spread = np.exp(-0.5 * _SQUARED_STEPS / positions.blur**2)
         counts = spread @ counts / spread[len(spread) // 2].sum()
     density = _lowest(_KERNEL @ counts)
-    return Valley(density, *_z_scores(counts, constants.MAX_DENSITY))
+    return Valley(density, *_z_scores(counts, np.zeros(STEPS + 2 * MARGIN + 1), constants.MAX_DENSITY))
 
 
 @kernel
@@ -49,18 +50,9 @@ def _count(position: np.ndarray, counts: np.ndarray) -> None:
             counts[low + 1] += place - low
 
 
-@kernel
 def _lowest(density: np.ndarray) -> float:
-    n = len(density)
-    peak_after = density.copy()
-    for i in range(n - 2, -1, -1):
-        peak_after[i] = max(density[i], peak_after[i + 1])
-    least, peak_before = 1.0, 0.0
-    for i in range(3 * n // 4):
-        peak_before = max(peak_before, density[i])
-        if i >= n // 4 and density[i] < least * min(peak_before, peak_after[i]):
-            least = density[i] / min(peak_before, peak_after[i])
-    return least
+    peak = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
+    return float(((density + _TINY) / (peak + _TINY))[len(density) // 4 : 3 * len(density) // 4].min())
 
 
 @kernel
@@ -73,9 +65,8 @@ def _deficit(seen: float, width: float, flank: float, flank_width: float) -> flo
 
 
 @kernel
-def _z_scores(counts: np.ndarray, shoulder_density: float) -> tuple[float, float]:
-    """Try every window of two bins or more between the medians."""
-    below = np.zeros(STEPS + 2 * MARGIN + 1)
+def _z_scores(counts: np.ndarray, below: np.ndarray, shoulder_density: float) -> tuple[float, float]:
+    """Try every window of two bins or more between the medians. `below` gets the cells below each edge of a bin."""
     for edge in range(1, len(below)):
         below[edge] = below[edge - 1]
         for point in range(FINE):

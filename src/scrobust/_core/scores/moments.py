@@ -4,11 +4,12 @@ Small nodes get them from sums over pairs. Large ones merge them up the tree, so
 flat one.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, vector_kernel
+from ..jit import vector_kernel
 from ..trees.tree import Tree
 from .pairs import PairSums, centred_rows
 
@@ -39,14 +40,22 @@ def node_moments(points: np.ndarray, tree: Tree, pairs: PairSums) -> Moments:
         g_squared=(pairs.r_squared - 0.75 * pairs.r * mean_r) / n**2,
         frobenius=(pairs.d_squared - 2 * pairs.r_squared / n + mean_r**2) / 4,
     )
-    is_large = n > pairs.limit
-    n_clouds = is_large[: tree.n_leaves].sum() + np.sum(
-        is_large[tree.n_leaves :] & ~is_large[tree.children].any(axis=1)
-    )
-    d = points.shape[1]
-    clouds = np.zeros((n_clouds, d + 3, max(d, 2)))
-    cloud_of = np.zeros(tree.n_nodes, np.int32)  # counted from 1; stays 0 for a small node
-    _merge_up(points, tree.order, tree.children, tree.start, n, np.flatnonzero(is_large), clouds, cloud_of, *moments)
+    chunk = _CHUNK_CELLS + 2 * points.shape[1]  # never so few cells that joining costs more than measuring
+    clouds: dict[int, np.ndarray] = {}
+
+    def cloud_of(node: int) -> np.ndarray:
+        if node in clouds:
+            return clouds.pop(node)
+        cells = tree.cells(node)
+        return reduce(_join, (_measure(points, cells[start : start + chunk]) for start in range(0, len(cells), chunk)))
+
+    for node in np.flatnonzero(n > pairs.limit).tolist():
+        children = () if node < tree.n_leaves else tree.children_of(node)
+        is_joined = any(child in clouds for child in children)
+        clouds[node] = cloud = _join(*map(cloud_of, children)) if is_joined else cloud_of(node)
+        scatter = cloud[:_MEAN]
+        moments.g[node], moments.frobenius[node] = scatter.trace(), np.vdot(scatter, scatter)
+        moments.g_squared[node] = cloud[_TOTALS, 1]
     return moments
 
 
@@ -57,87 +66,23 @@ _SKEW = -2  # sum of g y
 _TOTALS = -1  # the number of cells, then the sum of g^2
 
 
-@kernel
-def _merge_up(
-    points: np.ndarray,
-    order: np.ndarray,
-    children: np.ndarray,
-    start: np.ndarray,
-    size: np.ndarray,
-    large: np.ndarray,
-    clouds: np.ndarray,
-    cloud_of: np.ndarray,
-    g: np.ndarray,
-    g_squared: np.ndarray,
-    frobenius: np.ndarray,
-) -> None:
-    """Write the moments of the `large` nodes. Each takes over the cloud of a large child, or else an empty one."""
-    n_leaves, d, n_used = len(children) + 1, points.shape[1], 0
-    chunk = _CHUNK_CELLS + 2 * d  # never so few cells that joining costs more than measuring
-    for node in large:
-        is_leaf = node < n_leaves
-        first = node if is_leaf else children[node - n_leaves, 0]
-        second = node if is_leaf else children[node - n_leaves, 1]
-        if cloud_of[first] == 0:
-            first, second = second, first
-        if cloud_of[first] == 0:
-            n_used += 1
-            cloud_of[node], second = n_used, node
-        else:
-            cloud_of[node] = cloud_of[first]
-        cloud = clouds[cloud_of[node] - 1]
-        if second != node and cloud_of[second] > 0:
-            _join(cloud, clouds[cloud_of[second] - 1])
-        else:
-            stop = start[second] + size[second]
-            for begin in range(start[second], stop, chunk):
-                _join(cloud, _measure(points, order[begin : min(begin + chunk, stop)]))
-        g[node], frobenius[node] = _trace_and_squares(cloud[:d])
-        g_squared[node] = cloud[_TOTALS, 1]
-
-
-@vector_kernel
-def _trace_and_squares(scatter: np.ndarray) -> tuple[float, float]:
-    trace = squares = 0.0
-    for k in range(len(scatter)):
-        trace += scatter[k, k]
-        for j in range(len(scatter)):
-            squares += scatter[k, j] * scatter[k, j]
-    return trace, squares
-
-
-@vector_kernel
 def _measure(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     y, mean, g = centred_rows(points, rows)
     n, d = y.shape
-    cloud, scatter = np.zeros((d + 3, max(d, 2))), np.dot(y.T, y, np.empty((d, d)))
-    for k in range(d):
-        cloud[_MEAN, k] = mean[k]
-        for j in range(d):
-            cloud[k, j] = scatter[k, j]
-    for i in range(n):
-        cloud[_TOTALS, 1] += g[i] * g[i]
-        for k in range(d):
-            cloud[_SKEW, k] += g[i] * y[i, k]
-    cloud[_TOTALS, 0] = n
+    cloud = np.zeros((d + 3, max(d, 2)))
+    cloud[:d, :d], cloud[_MEAN, :d], cloud[_SKEW, :d], cloud[_TOTALS, :2] = y.T @ y, mean, g @ y, (n, g @ g)
     return cloud
 
 
-@vector_kernel
-def _join(cloud: np.ndarray, other: np.ndarray) -> None:
-    """Move both clouds' moments to their common mean, and add `other` to `cloud`. This spoils `other`."""
-    d = len(cloud) - 3
+def _join(cloud: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Move both clouds' moments to their common mean, and add them up. This spoils both."""
     share = other[_TOTALS, 0] / (cloud[_TOTALS, 0] + other[_TOTALS, 0])
-    step = np.empty(d)
-    for k in range(d):
-        step[k] = other[_MEAN, k] - cloud[_MEAN, k]
-        cloud[_MEAN, k] += share * step[k]
-        other[_MEAN, k] = 0
+    step = (other[_MEAN] - cloud[_MEAN])[: len(cloud) - 3]
     _shift(cloud, step, -share)
     _shift(other, step, 1 - share)
-    for k in range(len(cloud)):
-        for j in range(cloud.shape[1]):
-            cloud[k, j] += other[k, j]
+    other[_MEAN, : len(step)] = share * step
+    cloud += other
+    return cloud
 
 
 @vector_kernel

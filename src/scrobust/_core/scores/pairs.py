@@ -17,7 +17,7 @@ _WHOLLY_EXACT_CELLS = 1024  # larger data get as many pairs in all as this many 
 _PAPER_EXACT_CELLS = 2048
 _MOST_SAMPLED = 256
 _SAMPLED_PER_ROOT = 4  # cells a side, times the root of the merge's size: a merge then costs the same for each cell
-_TILE_ROWS = 64
+_TILE_PAIRS = 2**16
 _PAIRS_PER_TASK = 2**20
 _SAMPLES_PER_TASK = 32
 
@@ -94,31 +94,28 @@ def _random_sample(tree: Tree, merges: np.ndarray, seed: int) -> tuple[np.ndarra
     return np.concatenate(samples), np.array([len(sample) for sample in samples])
 
 
-@vector_kernel
 def centred_rows(points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """These rows about their mean in float64, that mean, and their squared norms. Identical rows become exactly 0."""
-    n, d = len(rows), points.shape[1]
-    y, mean, norms = np.empty((n, d)), np.zeros(d), np.empty(n)
-    origin = points[rows[0]]
+    y, mean, norms = np.empty((len(rows), points.shape[1])), np.zeros(points.shape[1]), np.empty(len(rows))
+    _centre(points, rows, y, mean, norms)
+    return y, mean + points[rows[0]], norms
+
+
+@vector_kernel
+def _centre(points: np.ndarray, rows: np.ndarray, y: np.ndarray, mean: np.ndarray, norms: np.ndarray) -> None:
+    n, d = y.shape
     for i in range(n):
-        point = points[rows[i]]
         for k in range(d):
-            y[i, k] = np.float64(point[k]) - np.float64(origin[k])
-            mean[k] += y[i, k]
-    for k in range(d):
-        mean[k] /= n
+            y[i, k] = np.float64(points[rows[i], k]) - np.float64(points[rows[0], k])
+            mean[k] += y[i, k] / n
     for i in range(n):
         norm = 0.0
         for k in range(d):
             y[i, k] -= mean[k]
             norm += y[i, k] * y[i, k]
         norms[i] = norm
-    for k in range(d):
-        mean[k] += origin[k]
-    return y, mean, norms
 
 
-@kernel
 def _sum_subtrees(
     points: np.ndarray,
     order: np.ndarray,
@@ -134,34 +131,36 @@ def _sum_subtrees(
     The arguments are the arrays of a `Tree`, or of a forest. Silhouettes use squared distances if `squared`: for unit
     vectors, those are correlation distances.
     """
-    n_leaves = len(size) - len(children)
-    tile_rows = _TILE_ROWS + points.shape[1] // 8  # each tile reads all cells, which costs most when they are wide
-    for top in tops:
-        offset, n = start[top], size[top]
-        # Each row is a node, the node that it is compared with, and the node that holds both. Parents come first.
-        steps, n_steps, seen = np.empty((3 * n, 3), np.int64), 0, 0
-        node = top
-        while True:
-            if node >= n_leaves:
-                for side in range(2):
-                    steps[n_steps, 0] = children[node - n_leaves, side]
-                    steps[n_steps, 1] = children[node - n_leaves, 1 - side]
-                    steps[n_steps, 2] = node
-                    n_steps += 1
-            elif size[node] > 1:  # a group at a leaf is compared with itself
-                steps[n_steps, 0] = steps[n_steps, 1] = steps[n_steps, 2] = node
-                n_steps += 1
-            while seen < n_steps and steps[seen, 0] == steps[seen, 1]:
-                seen += 1
-            if seen == n_steps:
-                break
-            node = steps[seen, 0]
-            seen += 1
+    for top, offset, n in zip(tops.tolist(), start[tops].tolist(), size[tops].tolist(), strict=True):
+        steps = np.empty((3 * n, 3), np.int64)
+        steps = steps[: _list_steps(top, children, size, steps)]
         y, _, norms = centred_rows(points, order[offset : offset + n])
+        tile_rows = max(_TILE_PAIRS // n, points.shape[1] // 8, 1)  # each tile reads all cells, however wide
         for first in range(0, n, tile_rows):
-            tile = y[first : first + tile_rows]
-            gram = np.dot(tile, y.T, np.empty((len(tile), n)))  # with `out`, it compiles much sooner
-            _add_steps(gram, first, norms, steps[:n_steps], start, size, offset, squared, sums)
+            gram = y[first : first + tile_rows] @ y.T
+            _add_steps(gram, first, norms, steps, start, size, offset, squared, np.zeros((len(gram), 3)), sums)
+
+
+@kernel
+def _list_steps(node: int, children: np.ndarray, size: np.ndarray, steps: np.ndarray) -> int:
+    """Fill rows with a node, the node that it is compared with, and the node that holds both. Parents come first."""
+    n_leaves, n_steps, seen = len(size) - len(children), 0, 0
+    while True:
+        if node >= n_leaves:
+            for side in range(2):
+                steps[n_steps, 0] = children[node - n_leaves, side]
+                steps[n_steps, 1] = children[node - n_leaves, 1 - side]
+                steps[n_steps, 2] = node
+                n_steps += 1
+        elif size[node] > 1:  # a group at a leaf is compared with itself
+            steps[n_steps, 0] = steps[n_steps, 1] = steps[n_steps, 2] = node
+            n_steps += 1
+        while seen < n_steps and steps[seen, 0] == steps[seen, 1]:
+            seen += 1
+        if seen == n_steps:
+            return n_steps
+        node = steps[seen, 0]
+        seen += 1
 
 
 @vector_kernel
@@ -174,6 +173,7 @@ def _add_steps(
     size: np.ndarray,
     offset: int,
     squared: bool,
+    totals: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """From the last step to the first, add the other node's cells to the totals of each of the node's cells.
@@ -181,7 +181,6 @@ def _add_steps(
     Before a step, a cell's totals cover its own node, which gives its silhouette against the other. After it, they
     cover both. The subtree's cells begin at `offset` in leaf order, and `gram` holds its rows from `first` on.
     """
-    totals = np.zeros((len(gram), 3))
     for step in range(len(steps) - 1, -1, -1):
         node, other, both = steps[step, 0], steps[step, 1], steps[step, 2]
         begin, a, low, b = start[node] - offset, size[node], start[other] - offset, size[other]

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..jit import vector_kernel
 from ..parallel import run_tasks, stream
 from ..points import group_means, nearest_centre
 from .tree import sorted_linkage
@@ -110,31 +109,13 @@ def _kmeans(points: np.ndarray, rows: np.ndarray, k: int, rng: np.random.Generat
     sample = sample - origin
     centres = sample[:k]
     for _ in range(_LLOYD_STEPS):
-        centres = _means_by_nearest(sample, sample @ centres.T, centres)
+        centres = _means_by_nearest(sample, centres)
     chunks = (points.take(rows[start : start + _CHUNK], axis=0) - origin for start in range(0, len(rows), _CHUNK))
     return np.concatenate([nearest_centre(chunk, centres) for chunk in chunks])
 
 
-@vector_kernel
-def _means_by_nearest(points: np.ndarray, products: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """One Lloyd step, from the products of points and centres. A centre that is nearest to no point is dropped."""
-    k, d = centres.shape
-    half_norm, count, total = np.zeros(k), np.zeros(k), np.zeros_like(centres)
-    for centre in range(k):
-        for j in range(d):
-            half_norm[centre] += centres[centre, j] ** 2 / 2
-    for i in range(len(points)):
-        nearest, best = 0, -np.inf
-        for centre in range(k):
-            closeness = products[i, centre] - half_norm[centre]
-            nearest, best = centre if closeness > best else nearest, max(closeness, best)
-        count[nearest] += 1
-        for j in range(d):
-            total[nearest, j] += points[i, j]
-    kept = 0
-    for centre in range(k):
-        if count[centre] > 0:
-            for j in range(d):
-                total[kept, j] = total[centre, j] / count[centre]
-            kept += 1
-    return total[:kept]
+def _means_by_nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """One Lloyd step. A centre that is nearest to no point is dropped."""
+    is_nearest = (nearest_centre(points, centres) == np.arange(len(centres))[:, None]).astype(points.dtype)
+    counts = is_nearest.sum(axis=1, keepdims=True)
+    return (is_nearest @ points / counts.clip(1))[counts[:, 0] > 0]

@@ -43,7 +43,7 @@ def splittable(tree: Tree, min_size: int) -> np.ndarray:
 
 def with_ancestors(tree: Tree, merges: np.ndarray) -> np.ndarray:
     """Mask of `merges` and every node above them: a split is made when one below it is."""
-    borders = np.zeros(tree.size[tree.root] + 1, int)
+    borders = np.zeros(tree.size[tree.root] + 1, np.int32)
     borders[tree.start[tree.children[merges - tree.n_leaves, 1]]] = 1
     return _holds_border(tree, borders)
 
@@ -57,15 +57,16 @@ def ancestors(tree: Tree, nodes: np.ndarray) -> np.ndarray:
 def across(tree: Tree, group_of_leaf: np.ndarray) -> np.ndarray:
     """Mask of the merges that hold leaves of more than one group."""
     in_order = np.argsort(tree.start[: tree.n_leaves])
-    borders = np.zeros(tree.size[tree.root] + 1, int)
+    borders = np.zeros(tree.size[tree.root] + 1, np.int32)
     borders[tree.start[in_order[1:]]] = np.diff(group_of_leaf[in_order]) != 0
     return _holds_border(tree, borders)
 
 
 def _holds_border(tree: Tree, borders: np.ndarray) -> np.ndarray:
     """`borders` is 1 at each place in the leaf order that begins a cluster."""
-    borders = borders.cumsum()
-    return borders[tree.start + tree.size - 1] > borders[tree.start]
+    borders, start = borders.cumsum(dtype=np.int32), tree.start[tree.n_leaves :]
+    holds = borders[start + tree.size[tree.n_leaves :] - 1] > borders[start]
+    return np.r_[np.zeros(tree.n_leaves, bool), holds]
 
 
 def common_ancestor(tree: Tree, first: int, second: int) -> int:

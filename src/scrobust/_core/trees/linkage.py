@@ -7,20 +7,26 @@ import numpy as np
 from ..parallel import run_tasks
 from ..settings import Settings
 from .blocks import blockwise
+from .dense_ward import dense_ward
 from .ward import average_of_unit_vectors, ward
 
 NAMES = ("auto", "ward", "ward_approx", "average", "complete")
 
 _DISTANCES_PER_TASK = 2**20
+_DENSE_POINTS = 1200  # from here on, the matrix of all costs is slower
 
 
 def build(points: np.ndarray, name: str, settings: Settings, sizes: np.ndarray | None = None) -> np.ndarray:
     """Link `points`, which are unit vectors under correlation distance. With `sizes`, they are means of groups."""
     if name == "ward_approx" and sizes is None:
-        return blockwise(ward, points, seed=settings.seed, n_jobs=settings.n_jobs)
+        return blockwise(_quickest_ward, points, seed=settings.seed, n_jobs=settings.n_jobs)
     if needs_all_distances(name, settings):
         return _from_all_distances(points, name, settings)
     return (average_of_unit_vectors if name == "average" else ward)(points, sizes, n_jobs=settings.n_jobs)
+
+
+def _quickest_ward(points: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    return dense_ward(points, sizes) if 1 < len(points) <= _DENSE_POINTS else ward(points, sizes)
 
 
 def needs_all_distances(name: str, settings: Settings) -> bool:

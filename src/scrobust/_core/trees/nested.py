@@ -1,6 +1,6 @@
 """A tree in which given groups are nodes: Ward's inside each group, and Ward's over the groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -21,16 +21,24 @@ def nested_linkage(
     `levels` are nested groups of the points, finest first and each numbered without gaps. Points of group -1 join
     last, one at a time. `order` lists the points so that near ones come in turn.
     """
+    return sorted_linkage(*_merges(points, sizes, levels, order, n_jobs))
+
+
+def _merges(
+    points: np.ndarray, sizes: np.ndarray, levels: Sequence[np.ndarray], order: np.ndarray, n_jobs: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The children and the height of each merge, with children before their parents."""
     n, inside = len(points), levels[0] >= 0
-    nodes, centres, weights, leaf = np.arange(n), points, sizes, np.arange(n)  # `leaf` is one leaf under each node
+    nodes = leaf = np.arange(n)  # `leaf` is one leaf under each node
+    centres, weights = points, sizes
     children, heights, n_nodes = [], [], n
-    for level in *levels, np.where(inside, 0, -1):
+    for level in *levels, inside.astype(np.int8) - 1:
         group, roots = level[leaf], []
         groups = [order[rows] for rows in members(group[order])]
         for rows, merges in zip(groups, _link_groups(centres, weights, groups, n_jobs), strict=True):
             ids = np.concatenate([nodes[rows], np.arange(n_nodes, n_nodes + len(merges))])
             children.append(ids[merges[:, :2].astype(int)])
-            heights.append(merges[:, 2])
+            heights.append(merges[:, 2].copy())  # a view would keep all three columns
             roots.append(ids[-1])
             n_nodes += len(merges)
         nodes, leaf = np.array(roots, int), leaf[[rows[0] for rows in groups]]
@@ -44,10 +52,10 @@ def nested_linkage(
         chain = np.r_[nodes, left[np.argsort(costs, kind="stable")]]
         children.append(np.column_stack([np.r_[chain[0], n_nodes : 2 * n - 2][: len(chain) - 1], chain[1:]]))
         heights.append(np.sqrt(np.sort(costs))[1 - len(nodes) :])
-    return sorted_linkage(np.concatenate(children), np.concatenate(heights))
+    return np.concatenate(children), np.concatenate(heights)
 
 
-def _link_groups(points: np.ndarray, sizes: np.ndarray, groups: list[np.ndarray], n_jobs: int) -> list[np.ndarray]:
+def _link_groups(points: np.ndarray, sizes: np.ndarray, groups: list[np.ndarray], n_jobs: int) -> Iterator[np.ndarray]:
     def link(rows: np.ndarray) -> np.ndarray:
         if len(rows) == 1:
             return np.empty((0, 3))
@@ -65,4 +73,4 @@ def _link_groups(points: np.ndarray, sizes: np.ndarray, groups: list[np.ndarray]
         label="Building the tree",
         local=True,
     )
-    return [merges for result in results for merges in result]
+    return (merges for result in results for merges in result)

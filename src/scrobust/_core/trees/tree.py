@@ -116,9 +116,12 @@ def sorted_linkage(children: np.ndarray, heights: np.ndarray) -> np.ndarray:
     by_height = np.argsort(heights[n_leaves:], kind="stable")
     renamed = np.arange(len(heights))
     renamed[n_leaves + by_height] = np.arange(n_leaves, len(heights))
-    pairs = renamed[children[by_height]]
-    first, second = np.minimum(*pairs.T), np.maximum(*pairs.T)
-    return np.column_stack([first, second, heights[n_leaves + by_height], size[n_leaves + by_height]])
+    linkage = np.empty((n_leaves - 1, 4))
+    linkage[:, 2], linkage[:, 3] = heights[n_leaves:][by_height], size[n_leaves:][by_height]
+    del heights, size
+    first, second = (renamed[side[by_height]] for side in children.T)
+    linkage[:, 0], linkage[:, 1] = np.minimum(first, second), np.maximum(first, second)
+    return linkage
 
 
 @kernel

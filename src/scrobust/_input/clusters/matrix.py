@@ -79,9 +79,15 @@ class Matrix:
 
         scale = 2.0 ** np.frexp(high - low)[1]
         # One far outlier would drag a mean away from all other cells, and cost them their precision.
-        origin = np.median(np.concatenate(sample), axis=0) if metric == "euclidean" else 0.0
+        origin: Any = np.median(np.concatenate(sample), axis=0) if metric == "euclidean" else 0.0
         shape = len(rows), len(self.columns)
-        array = np.empty(shape, float if shape[0] * shape[1] <= _FLOAT64_VALUES else np.float32)
+        dtype = np.float64 if shape[0] * shape[1] <= _FLOAT64_VALUES else np.float32
+        if dtype is np.float32 and metric == "euclidean" and 4 * np.abs(origin).max() < scale and 1 <= scale <= 2**10:
+            origin, scale = 0.0, 1.0  # such values need neither, and so an atlas's embedding need not be copied
+            is_ready = type(source) is np.ndarray and (source.shape, source.dtype) == (shape, dtype)
+            if is_ready and source.flags.carray:
+                return Values(source, scale)
+        array = np.empty(shape, dtype)
         for offset, chunk in dense_chunks(source, rows, self.columns):
             loaded = array[offset : offset + len(chunk)]
             np.multiply(np.subtract(chunk, origin, dtype=float), 1 / scale, out=loaded, casting="same_kind")

@@ -116,7 +116,10 @@ def _map_blocks(
     """Run `function` where dask holds each block, so that only its results travel."""
     import dask
 
-    ranges, at_once = list(_ranges(matrix, rows)), _BLOCKS_PER_THREAD * _dask_threads() if matrix.numblocks[0] > 1 else 1
+    ranges, at_once = (
+        list(_ranges(matrix, rows)),
+        _BLOCKS_PER_THREAD * _dask_threads() if matrix.numblocks[0] > 1 else 1,
+    )
     for first in range(0, len(ranges), at_once):
         tasks = []
         for start, stop, wanted in ranges[first : first + at_once]:

@@ -8,7 +8,7 @@ from ..._core.evidence.judge import Boundary
 from ..._core.evidence.profile import Profile
 from ..._store.matched import MatchedResult
 from .._boundary_map import draw_map
-from .._boundary_profile import read_maps
+from .._boundary_profile import read_profiles
 from .._boundary_samples import LIMITS
 from .._style import BLUE, ORANGE, tidy
 from .clusters import Row
@@ -39,8 +39,9 @@ def deciding_boundaries(matched: MatchedResult, clusters: list[Row]) -> dict[int
         if frozenset(pair) in stored and matched.names[pair[1]] is not None:
             found[pair] = stored[frozenset(pair)]
     drawn = [pair for pair, boundary in found.items() if not np.isnan(boundary.depth)][:_MOST_PICTURES]
-    profiles = read_maps(matched, {pair: found[pair] for pair in drawn})
-    pictures = {pair: _draw(profile) for pair, profile in profiles.items() if profile.map is not None}
+    profiles = read_profiles(matched, drawn) if drawn else {}
+    # The stored verdict counts, as cells may have been dropped since.
+    pictures = {pair: _draw(one._replace(boundary=found[pair])) for pair, one in profiles.items() if one.map}
     return {
         own: Deciding(other, matched.every_name[other], boundary, pictures.get((own, other)))
         for (own, other), boundary in found.items()
