@@ -14,7 +14,7 @@ MAX_ALL_DISTANCES_CELLS = 50_000
 MAX_PERMUTATION_CELLS = 10_000
 
 _WORKING_COPIES = 4  # the values, their coordinates under correlation, and the search's ordered and smoothed copies
-_BYTES_PER_CELL = 600  # the neighbour graph takes 360; the rest is for trees, scores and tables
+_BYTES_PER_CELL = 350  # the neighbour graph while its communities are sought, or else the tree and its scores
 #: Asking the system takes a millisecond, and Python itself needs more than this to go on.
 _NEGLIGIBLE_BYTES = 20_000_000
 

@@ -16,27 +16,29 @@ def agreed_communities(graph: Graph, resolutions: Sequence[float], rng: np.rando
     One run ends in one of many near-equal optima. The runs share their first, costly steps, which gather the nodes
     into small grains, and differ in how they put those together.
     """
-    first = settle(graph, np.arange(len(graph.volume)), constants.GRAIN_RESOLUTION)
+    first = settle(graph, np.arange(len(graph.volume), dtype=np.int32), constants.GRAIN_RESOLUTION)
     coarser = of_groups(graph, first)
     second = louvain(coarser, constants.GRAIN_RESOLUTION, rng)
     grains = of_groups(coarser, second)
+    del coarser  # memory peaks here
     return [settle(graph, consensus(grains, resolution, rng)[second][first], resolution) for resolution in resolutions]
 
 
 def settle(graph: Graph, community: np.ndarray, resolution: float, order: np.ndarray | None = None) -> np.ndarray:
     """Move single nodes between communities for as long as that raises the modularity."""
-    community = community.astype(np.int32)
-    order = np.arange(len(community)) if order is None else order
-    n = len(community)
-    volume, room = np.bincount(community, graph.volume, n), (np.zeros(n, np.float32), np.empty(n + 1, np.int32))
-    _move(graph, community, volume, resolution / graph.volume.sum(), order, np.ones(n, bool), *room)
+    community, n = community.astype(np.int32), len(community)
+    order = np.arange(n, dtype=np.int32) if order is None else order
+    volume = np.bincount(community, graph.volume)
+    pull, pulling = np.zeros(len(volume), np.float32), np.empty(len(volume) + 1, np.int32)
+    _move(graph, community, volume, resolution / graph.volume.sum(), order, np.ones(n, bool), pull, pulling)
+    del volume, pull, order
     return without_gaps(community)
 
 
 def louvain(graph: Graph, resolution: float, rng: np.random.Generator) -> np.ndarray:
     """One run: settle the nodes in a random order, and then the communities as if they were nodes."""
     n = len(graph.volume)
-    order = rng.permutation(n)
+    order = rng.permutation(n).astype(np.int32)
     community = settle(graph, np.arange(n), resolution, order)
     if community.max() + 1 == n:
         return community

@@ -24,7 +24,7 @@ def of_groups(graph: Graph, group: np.ndarray) -> Graph:
     start, most = np.zeros(len(volume) + 1, np.int64), min(len(graph.other), len(volume) ** 2)
     other, weight = np.empty(most, np.int32), np.empty(most, np.float32)  # memory that is never written costs nothing
     _sum_edges(
-        graph, group.astype(np.int32), *in_groups(group), np.zeros_like(start), Graph(start, other, weight, volume)
+        graph, np.asarray(group, np.int32), *in_groups(group), np.zeros_like(start), Graph(start, other, weight, volume)
     )
     return Graph(start, other[: start[-1]], weight[: start[-1]], volume)
 

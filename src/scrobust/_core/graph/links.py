@@ -35,7 +35,9 @@ class Links(NamedTuple):
         m = len(ends) - 1
         start, most = np.zeros(m + 1, np.int64), min(self.neighbours.size, m * m)
         other, weight = np.empty(most, np.int32), np.empty(most)  # memory that is never written costs nothing
-        _sum_links(self.neighbours, group.astype(np.int32), order, ends, np.zeros(m, np.int64), start, other, weight)
+        _sum_links(
+            self.neighbours, np.asarray(group, np.int32), order, ends, np.zeros(m, np.int64), start, other, weight
+        )
         return np.repeat(np.arange(m), np.diff(start)), other[: start[m]], weight[: start[m]]
 
     def between(self, first: np.ndarray, second: np.ndarray) -> float:
