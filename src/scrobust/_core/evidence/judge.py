@@ -62,7 +62,7 @@ class Judge:
             return Boundary("unresolved")
         found = self.map_of(first, second, link)
         pval, depth = (1.0, 0.0) if found is None else (found.pval, found.depth)
-        separation = self.search.rule.between(first, second, link).separation  # as the states were made
+        separation = self.search.rule.between(first, second, link, seek_valley=False).separation  # as for states
         if pval <= self.alpha:
             verdict = "gap"
         elif not are_distinct(first, second, separation) and self.type_of(first) == self.type_of(second):

@@ -10,20 +10,20 @@ from ..parallel import checkpoint
 from ..points import members
 from .cells import Cells
 from .cluster import Cluster, tag_of
-from .discriminant import can_smooth, fit_line, place
+from .discriminant import Line, Positions, can_smooth, fit_line, place
 from .valley import find_valley
 
 
 class Border(NamedTuple):
-    """What the label rule sees along the straight line between two clusters."""
+    """Where two clusters meet on the straight line between them."""
 
-    #: By how much the z-score of the valley exceeds the one that it takes to part two types.
-    margin: float = -np.inf
     #: The distance between the two along their discriminant, in standard deviations.
     separation: float = 0.0
     #: The cells that lie on the other cluster's side of the border, and how far.
     crossing: np.ndarray = np.empty(0, int)
     overshoot: np.ndarray = np.empty(0, np.float32)
+    #: By how much the z-score of the valley exceeds the one that it takes to part two types; NaN if none was sought.
+    margin: float = -np.inf
 
     @property
     def parts_types(self) -> bool:
@@ -53,13 +53,14 @@ class BorderRule:
             self._communities[cluster] = int(np.bincount(self.community_of_cell[cluster.cells]).argmax())
         return self._communities[cluster]
 
-    def between(self, first: Cluster, second: Cluster, link: float) -> Border:
-        """`link` is the weight of the graph's edges between the two."""
-        if (pair := frozenset((first, second))) not in self._borders:
+    def between(self, first: Cluster, second: Cluster, link: float, *, seek_valley: bool = True) -> Border:
+        """`link` is the weight of the graph's edges between the two. Only types need the valley, which takes time."""
+        known = self._borders.get(pair := frozenset((first, second)))
+        if known is None or (seek_valley and math.isnan(known.margin)):
             checkpoint()
             first, second = sorted((first, second), key=hash)
-            self._borders[pair] = self._measure(first, second, link)
-        return self._borders[pair]
+            known = self._borders[pair] = self._measure(first, second, link, seek_valley)
+        return known
 
     def keep_only(self, clusters: list[Cluster]) -> None:
         """Forget all other clusters, whose cells would fill the memory."""
@@ -68,18 +69,27 @@ class BorderRule:
         self._communities = {cluster: value for cluster, value in self._communities.items() if cluster in kept}
         self._borders = {pair: border for pair, border in self._borders.items() if pair <= kept}
 
-    def _measure(self, first: Cluster, second: Cluster, link: float) -> Border:
+    def _measure(self, first: Cluster, second: Cluster, link: float, seek_valley: bool) -> Border:
         data = self.data
         if min(len(first), len(second)) < data.min_size:
             return Border()
         line, smoothed = fit_line(data, first, second), can_smooth(first, second, link)
         if line is None or (placed := place(data, line, first, second, link, smoothed * constants.SMOOTHING)) is None:
             return Border()
-        valley, spreads = find_valley(placed), placed.spreads()
+        spreads = placed.spreads()
+        border = 1 / (1 + math.sqrt(spreads[1] / spreads[0]))  # nearer to the tighter side
+        past = np.concatenate([placed.first - border, border - placed.second])
+        (crossing,) = (past > 0).nonzero()
+        cells = np.concatenate([first.cells, second.cells])
+        margin = self._margin(first, second, link, line, placed) if seek_valley else math.nan
+        return Border(placed.separation(), cells[crossing], past[crossing], margin)
+
+    def _margin(self, first: Cluster, second: Cluster, link: float, line: Line, placed: Positions) -> float:
+        valley = find_valley(placed)
         is_thin = link < constants.THIN_LINK * min(first.volume, second.volume)
         is_thick = link > constants.THICK_LINK * min(first.volume, second.volume)
         is_empty = valley.density <= constants.EMPTY_DENSITY
-        is_tail = not is_empty and _looks_like_tail((len(first), len(second)), spreads)
+        is_tail = not is_empty and _looks_like_tail((len(first), len(second)), placed.spreads())
         are_apart = self.community(first) != self.community(second)
         needed = constants.Z_BETWEEN if are_apart or is_thin else constants.Z_INSIDE
 
@@ -90,17 +100,12 @@ class BorderRule:
             z = 0.0
         if z >= needed and is_thick and _may_be_one_feature(first, second):
             z = 0.0
-        if z >= needed and smoothed:
+        if z >= needed and can_smooth(first, second, link):
             # Smoothing deepens the chance dips of a gradient, and digs one at the foot of a tail.
-            plain = place(data, line, first, second, link, 0)
+            plain = place(self.data, line, first, second, link, 0)
             _, dip, shoulder = (0.0, 0.0, 0.0) if plain is None else find_valley(plain)
             z = min(z, dip if is_tail else max(dip, shoulder))
-
-        border = 1 / (1 + math.sqrt(spreads[1] / spreads[0]))  # nearer to the tighter side
-        past = np.concatenate([placed.first - border, border - placed.second])
-        crossing = np.flatnonzero(past > 0)
-        cells = np.concatenate([first.cells, second.cells])
-        return Border(z - needed, placed.separation(), cells[crossing], past[crossing])
+        return z - needed
 
     def _density_limit(self, first: Cluster, second: Cluster) -> float:
         """The density that a valley may keep inside a community: more, the more of the data it parts."""

@@ -99,8 +99,8 @@ def place(data: Cells, line: Line, first: Cluster, second: Cluster, link: float,
         if smoothing > constants.SMOOTHING:  # further along the way that the stored cells were moved
             plain = project(data.points, cluster.cells, line.origin, line.direction)
             fitted = plain + (fitted - plain) * (smoothing / constants.SMOOTHING)
-        fitted -= (1 - across) * pulls[side] + across * pulls[1 - side]
-        fitted /= 1 - line.leverage[side]
+        fitted -= float((1 - across) * pulls[side] + across * pulls[1 - side])  # a numpy scalar would widen them all
+        fitted /= float(1 - line.leverage[side])
         sides.append(fitted)
     return scaled(sides[0], sides[1], line.blur)
 
@@ -141,9 +141,17 @@ def best_threshold(ordered: np.ndarray, min_size: int) -> float:
     return threshold
 
 
-def _spread(position: np.ndarray, centre: float) -> float:
+def _spread(position: np.ndarray, centre: int) -> float:
     """The standard deviation of a Gaussian with the same mean deviation, which outliers move less."""
-    return max(math.sqrt(math.pi / 2) * float(np.abs(position - centre).sum()) / len(position), _LEAST_SPREAD)
+    return max(math.sqrt(math.pi / 2) * _distance_from(position, centre) / len(position), _LEAST_SPREAD)
+
+
+@vector_kernel
+def _distance_from(position: np.ndarray, centre: int) -> float:
+    total = 0.0
+    for i in range(len(position)):
+        total += abs(position[i] - centre)
+    return total
 
 
 def _median(values: np.ndarray) -> float:

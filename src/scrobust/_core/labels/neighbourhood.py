@@ -37,7 +37,7 @@ class Neighbourhood:
         return numbered(list(self.clusters.values()), len(self.rule.data))
 
     def border(self, first: int, second: int) -> Border:
-        return self.rule.between(*self.sides(first, second))
+        return self.rule.between(*self.sides(first, second), seek_valley=False)
 
     def sides(self, first: int, second: int) -> tuple[Cluster, Cluster, float]:
         """The two clusters, and the link between them."""

@@ -82,7 +82,7 @@ def find_types(rule: BorderRule, piece: np.ndarray) -> np.ndarray:
 
 def _merged(rule: BorderRule, clusters: list[Cluster]) -> Neighbourhood:
     found = Neighbourhood(rule, clusters)
-    found.merge(lambda found, first, second: found.border(first, second).parts_types)
+    found.merge(lambda found, first, second: rule.between(*found.sides(first, second)).parts_types)
     return found
 
 
