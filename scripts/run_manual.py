@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import warnings
 from contextlib import chdir
+from itertools import islice
 from pathlib import Path
 
 import anndata as ad
@@ -36,7 +37,21 @@ def example_cells() -> ad.AnnData:
     sc.pp.log1p(adata)
     sc.pp.neighbors(adata, method="gauss", transformer="sklearn")
     sc.tl.leiden(adata, flavor="igraph", n_iterations=2)
+    sc.tl.rank_genes_groups(adata, "cell_type")
     return adata
+
+
+def write_reference_files() -> dict[str, str]:
+    """The files that the page on references starts from, made of packaged lists, and the gene of each protein."""
+    packaged = sr.smap.Reference.packaged()
+    table = packaged.compendium.table[["direction", "stem_cell_type", "study"]]
+    table.to_csv("lists.csv")
+    for name, sets in ("lists.gmt", packaged.compendium.lists), ("pathways.gmt", packaged.modules.functional):
+        Path(name).write_text("\n".join("\t".join([key, "", *genes]) for key, genes in islice(sets.items(), 100)))
+    pairs = [list(genes)[:2] for genes in packaged.modules.homologs.values()]
+    hit = "p{}\tp{}\t90\t100\t10\t0\t1\t100\t1\t100\t1e-90\t300\t100\t100\n"
+    Path("hits.tsv").write_text("".join(hit.format(*pair) for pair in pairs))
+    return {f"p{gene}": gene for pair in pairs for gene in pair}
 
 
 def run_page(page: Path, cells: ad.AnnData) -> None:
@@ -45,6 +60,7 @@ def run_page(page: Path, cells: ad.AnnData) -> None:
     if blocks:
         print(f"{page.name}: {len(blocks)} blocks", flush=True)
         names["adata"] = sr.tl.robustness(cells, copy=True)
+        names["gene_of_protein"] = write_reference_files()
     for language, code in blocks:
         if language == "python":
             exec(compile(code, str(page), "exec"), names)

@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        step: [lint, tests, docs, packaging]
+        step: [lint, tests, docs, report, packaging, prerelease]
     steps:
       - uses: actions/checkout@v4
         with:

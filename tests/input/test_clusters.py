@@ -410,3 +410,16 @@ def test_chosen_nodes_are_limited_by_their_own_size(monkeypatch, scored):
     sr.tl.robustness(scored, method="permutation", nodes=nodes.index[:3], n_draws=1)
     with pytest.raises(ValueError, match="merge of 190 cells"):
         sr.tl.robustness(scored, method="permutation", nodes=nodes.index[nodes["parent"] == nodes.index[-1]])
+
+
+@pytest.mark.parametrize("offset", [0, 1e4])
+def test_a_large_embedding_is_left_as_it_is_and_reads_alike_in_any_container(monkeypatch, offset):
+    monkeypatch.setattr("scrobust._input.clusters.matrix._FLOAT64_VALUES", 10)
+    points = (types()[0] + offset).astype(np.float32)
+    adata = as_adata(points)
+    adata.obsm["columns"] = np.asfortranarray(points)
+    for name in "X_pca", "columns":
+        sr.tl.robustness(adata, use_rep=name, key_added=name)
+    np.testing.assert_array_equal(adata.obsm["X_pca"], points)
+    pd.testing.assert_frame_equal(*(sr.get.robustness_df(adata, key=name) for name in ("X_pca", "columns")))
+    assert adata.obs["X_pca"].nunique() == 3

@@ -1,3 +1,4 @@
+import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
@@ -164,3 +165,13 @@ def test_sub_clustering_names_colours_and_scores(scored):
         assert list(scored.obs["robustness_R_sigma"][outside]) == list(coarse["robustness_sigma"][outside])
         assert same_partition(found, scored.obs["type"]) == (n_clusters == 2)
         sr.tl.relabel(scored, n_clusters=3, key="robustness_R")
+
+
+def test_a_saved_result_is_cut_without_a_new_search(scored, tmp_path, monkeypatch):
+    scored.write_h5ad(tmp_path / "saved.h5ad")
+    saved = ad.read_h5ad(tmp_path / "saved.h5ad")
+    del scored.uns["robustness"]["search"]
+    sr.tl.relabel(scored, n_clusters=5)
+    monkeypatch.delattr("scrobust._core.labels.search.find_islands")
+    sr.tl.relabel(saved, n_clusters=5)
+    pd.testing.assert_frame_equal(sr.get.boundaries_df(saved), sr.get.boundaries_df(scored))

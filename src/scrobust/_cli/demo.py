@@ -31,8 +31,8 @@ def main(*, plot: Path | None, report: Path | None, overwrite: bool) -> None:
         sr.tl.stemness_index(adata)
         print_stemness(results)
         print(
-            f"With only {adata.n_vars} genes, the score's scale does not hold: it orders these\n"
-            "types, and cannot be compared with other data. Score all genes to get verdicts."
+            f"With only {adata.n_vars} genes, the score's scale does not hold, and even its order\n"
+            "can be wrong. Score all genes to get verdicts."
         )
         if report is not None:  # its tables are all about the clusters, so the index must be too
             StemnessStep(results.expression, None).compare(adata, results.key)

@@ -9,6 +9,7 @@ from anndata import AnnData
 import scrobust as sr
 
 from .expression import Expression
+from .stemness import groups_column
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Results:
     @property
     def groupby(self) -> str:
         """The column of `obs` whose names the tables use: in an audit, the user's own."""
-        return self.adata.uns[self.key]["params"]["groupby"] if self.is_audit else self.key
+        return groups_column(self.adata, self.key)
 
     @cached_property
     def markers(self) -> pd.DataFrame | None:

@@ -19,7 +19,7 @@ _EDGES = np.linspace(*LIMITS, 301)
 _X = (_EDGES[:-1] + _EDGES[1:]) / 2
 #: More samples than this are drawn as thin bands without names.
 MAX_NAMED = 30
-_MAX_UNTESTABLE = 4  # more share one row
+_MAX_UNTESTABLE = 8  # more share one row
 _MAX_NAME = 24
 HOLDS, FAILS, UNTESTABLE = "holds", "does not hold", "untestable"
 _STATUS_COLORS = {HOLDS: GREEN, FAILS: VERMILLION, UNTESTABLE: GREY}

@@ -1,6 +1,6 @@
 """The neighbour graph of the cells, held as each cell's list of neighbours. As a `Graph`, it is four times as large."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -62,7 +62,7 @@ class Links(NamedTuple):
 
 
 @kernel
-def _weight(rank: int) -> np.float32:
+def _weight(rank: int) -> Any:
     """Ranks, unlike distances, mean the same at every density."""
     return np.float32(1) / np.float32(rank + 2)
 

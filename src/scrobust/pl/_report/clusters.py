@@ -26,7 +26,7 @@ class Share(NamedTuple):
 class Samples(NamedTuple):
     """The shares of each cluster: in all samples or, if there are many, in those where it is commonest."""
 
-    count: int
+    n_samples: int
     of_cluster: list[list[Share]]
 
 

@@ -46,7 +46,7 @@ def read_markers(matched: MatchedResult, genes: Expression, gene_symbols: str | 
     if not (found := [one for one in find_markers(sums, None, _LISTED, is_scaled=is_scaled) if len(one.genes)]):
         return None
     listed = {one.cluster: list(map(Gene, names[one.genes], *one.detected)) for one in found}
-    plotted = np.sort(top(sums.sizes, min(_PLOTTED_CLUSTERS, np.count_nonzero(sums.sizes))))
+    plotted = np.sort(top(sums.sizes, min(_PLOTTED_CLUSTERS, int(np.count_nonzero(sums.sizes)))))
     found = [one for one in found if one.cluster in plotted]
     picture = None if is_scaled or not found else _dot_plot(matched, sums.take(plotted), plotted, found, names)
     return Genes(listed, is_scaled, picture, len(plotted))
