@@ -41,6 +41,7 @@ def expression(points: np.ndarray, n_genes: int) -> csr_matrix:
 def measure(n_cells: int, folder: Path) -> dict[str, float]:
     adata, rng = atlas(n_cells, seed=2), np.random.default_rng(0)
     adata = ad.AnnData(expression(adata.obsm["X_pca"], 300), obs=adata.obs, obsm=dict(adata.obsm))
+    adata.obsm["X_umap"] = adata.obsm["X_pca"][:, :2]
     adata.obs["depth"] = rng.lognormal(size=n_cells)
     adata.obs["donor"] = pd.Categorical(rng.integers(20, size=n_cells))
     adata.write_h5ad(source := folder / "in.h5ad")

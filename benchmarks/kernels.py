@@ -1,22 +1,32 @@
-"""Exact Ward beside fastcluster, a permutation draw beside numpy, and the closed form beside the experiment.
+"""Our own kernels and thread pool beside the libraries that they replace, and the closed form beside the experiment.
 
 Usage: python benchmarks/kernels.py [EXPRESSION.h5ad ...]
 Files hold logged expression, which gets the paper's preprocessing. Without any, scanpy's bundled PBMC data are used.
 """
 
 import sys
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import anndata as ad
 import fastcluster
 import numpy as np
 import scanpy as sc
 from atlas import atlas, seconds
+from interfaces import expression
+from joblib import Parallel, delayed
+from scipy.cluster.hierarchy import linkage
 from scipy.stats import spearmanr
 
 import scrobust as sr
+from scrobust._core import parallel
+from scrobust._core.parallel import serial_blas
 from scrobust._core.scores.nodes import simulated
 from scrobust._core.settings import Settings
+from scrobust._core.trees.dense_ward import MAX_POINTS, dense_ward
 from scrobust._core.trees.tree import Tree
 from scrobust._core.trees.ward import ward
 
@@ -57,6 +67,41 @@ def ward_speed() -> None:
     print(f"exact Ward, 20,000 x 50: {ours:.2f} s, fastcluster {theirs:.2f} s, {theirs / ours:.1f} times faster")
 
 
+def small_ward_speed() -> None:
+    points = atlas(MAX_POINTS).obsm["X_pca"]
+    calls = partial(dense_ward, points, np.ones(len(points))), partial(ward, points), partial(linkage, points, "ward")
+    with serial_blas():
+        ours, exact, theirs = (seconds(call, 20) for call in calls)
+    print(
+        f"dense Ward, {len(points)} x 50: {exact / ours:.1f} times faster than `ward`, {theirs / ours:.1f} than scipy"
+    )
+
+
+def pool_speed() -> None:
+    def on_joblib(batch: Any, function: Callable, tasks: Iterable, n_threads: int) -> Iterable:
+        pool = Parallel(n_threads, backend="threading", return_as="generator")
+        return pool(delayed(batch.call)(function, task) for task in tasks)
+
+    for n_cells in 3000, 30_000:
+        ours = seconds(call := partial(sr.tl.robustness, atlas(n_cells)), 6)
+        with patch.object(parallel, "_on_threads", on_joblib):
+            print(
+                f"the default call on {n_cells:,} cells: {seconds(call, 6) / ours:.2f} times as long on joblib's pool"
+            )
+
+
+def wilcoxon_speed() -> None:
+    adata = atlas(20_000, n_types=2)
+    adata = ad.AnnData(
+        expression(adata.obsm["X_pca"], 2000), obs=adata.obs[["type"]].astype(str), obsm=dict(adata.obsm)
+    )
+    sr.tl.robustness(adata, "type")
+    ours = seconds(lambda: sr.get.markers_df(adata, "0", "1"), 3)
+    options = {"groups": ["0"], "reference": "1", "method": "wilcoxon", "tie_correct": True}
+    theirs = seconds(lambda: sc.tl.rank_genes_groups(adata, "type", **options), 2)
+    print(f"Wilcoxon's test, 20,000 x 2,000: {theirs / ours:.1f} times faster than scanpy's")
+
+
 def draw_speed(adata: ad.AnnData) -> None:
     sr.tl.robustness(adata, use_rep="X", linkage="ward")
     tree = Tree.from_linkage(adata.uns["robustness"]["linkage"])
@@ -67,9 +112,9 @@ def draw_speed(adata: ad.AnnData) -> None:
     print(f"  one draw: {ours:.3f} s, numpy {theirs:.2f} s, {theirs / ours:.1f} times faster")
 
 
-def agreement(adata: ad.AnnData, metric: str, linkage: str, sides: str) -> None:
+def agreement(adata: ad.AnnData, metric: str, how: str, sides: str) -> None:
     def scores(**arguments: object) -> np.ndarray:
-        sr.tl.robustness(adata, use_rep="X", metric=metric, linkage=linkage, sides=sides, **arguments)
+        sr.tl.robustness(adata, use_rep="X", metric=metric, linkage=how, sides=sides, **arguments)
         table = sr.get.robustness_df(adata)
         large = (table["size"] >= 10) & (table["size"].reindex(table["sibling"]).to_numpy() >= 10)
         return table["sigma_max"][large].to_numpy()
@@ -78,13 +123,14 @@ def agreement(adata: ad.AnnData, metric: str, linkage: str, sides: str) -> None:
     error = np.median(np.abs(analytic[drawn > 0] / drawn[drawn > 0] - 1))
     stability = min(spearmanr(analytic, scores(p_threshold=level)).statistic for level in (0.005, 0.01, 0.1))
     print(
-        f"  {metric}, {linkage}, {sides}: Spearman {spearmanr(analytic, drawn).statistic:.3f}, "
+        f"  {metric}, {how}, {sides}: Spearman {spearmanr(analytic, drawn).statistic:.3f}, "
         f"median error {error:.1%}, lowest Spearman across p_threshold {stability:.3f} ({len(analytic)} branches)"
     )
 
 
 if __name__ == "__main__":
-    ward_speed()
+    for measure in ward_speed, small_ward_speed, pool_speed, wilcoxon_speed:
+        measure()
     sets = {Path(name).stem: ad.read_h5ad(name) for name in sys.argv[1:]}
     for name, adata in (sets or {"pbmc68k_reduced": sc.datasets.pbmc68k_reduced()}).items():
         adata.X = np.clip(sc.pp.scale(adata.to_df().to_numpy(copy=True)), -1, 1)

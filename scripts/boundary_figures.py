@@ -11,9 +11,9 @@ import scrobust as sr
 
 
 def gap_and_continuum(adata: ad.AnnData) -> None:
-    """Of each verdict, the pair whose smaller side is largest."""
+    """Of each verdict, the pair of states whose smaller side is largest."""
     sr.tl.robustness(adata)
-    sizes, table = adata.obs["robustness"].value_counts(), sr.get.boundaries_df(adata)
+    sizes, table = adata.obs["robustness_fine"].value_counts(), sr.get.boundaries_df(adata, level="fine")
     table["size"] = np.minimum(sizes[table["first"]].to_numpy(), sizes[table["second"]].to_numpy())
     axes = plt.subplots(2, 2, figsize=(8.5, 6.4), width_ratios=(2, 1), layout="constrained")[1]
     for row, verdict in zip(axes, ("gap", "continuum"), strict=True):

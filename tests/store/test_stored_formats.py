@@ -108,6 +108,22 @@ def test_results_of_version_2():
         check(adata, key)
 
 
+def test_results_of_version_3():
+    adata = ad.read_h5ad(STORED / "results_v3.h5ad")
+    for name, expected in adata.uns["tables"].items():
+        getter, key, level = name.split()
+        assert_stored_table(getattr(sr.get, getter)(adata, key=key, level=level), expected)
+    assert sr.get.clusters_df(adata)["explained_by"].to_dict() == {"T (1)": "", "B": "", "T (2)": "cell cycle"}
+    sr.tl.relabel(adata, n_clusters=2, key="robustness", key_added="two")
+    assert list(sr.get.clusters_df(adata, key="two")["verdict"]) == ["discrete"] * 2
+
+
+def test_stemness_score_of_version_2():
+    table = sr.get.stemness_score_df(ad.read_h5ad(STORED / "stemness_score_v2.h5ad"), "type")
+    assert list(table["verdict"]) == ["stem-like", "not stem-like"]
+    assert list(table["score"]) == pytest.approx([0.5208844, 0.1277783])
+
+
 def test_reference_of_version_1():
     reference = sr.smap.Reference.load(STORED / "reference_v1.zip")
     assert (reference.name, len(reference.stemness_modules())) == ("toy", 28)

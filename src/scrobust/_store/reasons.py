@@ -48,7 +48,7 @@ _ADVICE = {
     "technical": (
         "is technical",
         "are technical",
-        "set apart only by {}, and no cell type. Do not name them as types.",
+        "set apart only by {}, which makes no cell type.",
     ),
     "unresolved": ("is unresolved", "are unresolved", "too few cells to tell. Judge them by their genes."),
 }
@@ -106,7 +106,7 @@ def reasons(matched: MatchedResult, status: np.ndarray | None, confined: Mapping
         if status is not None and status[index] == "split":
             text += "; a gap also runs through it"
         if (place := confined.get(index)) is not None:
-            text += f"; {place.share:.0%} of its cells have one {place.column}, {place.category}"
+            text += f"; {place.share:.0%} of its cells come from one {place.column}, {place.category}"
         sentences.append(f"{text}{'' if 'cause' in row else '; technical causes were not checked'}.")
     return sentences
 

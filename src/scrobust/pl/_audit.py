@@ -140,7 +140,7 @@ def _outcome(matched: MatchedResult, row: dict[Any, Any], table: pd.DataFrame) -
             return "mixed with other groups"
         case "unresolved":
             return "left as it is"
-    return "kept"
+    return f"kept, as {clipped(str(row['neighbour']), 20)} joins others" if row["verdict"] == "piece" else "kept"
 
 
 def _replication(row: dict[Any, Any]) -> str:

@@ -10,7 +10,6 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.patches import Patch
 
 from .._arguments import check_count
 from .._core.evidence.judge import Boundary
@@ -23,6 +22,7 @@ from .._store.matched import MatchedResult
 from .._store.reasons import OF_BOUNDARY, called
 from .._store.tables import boundary_table
 from ..get._comparison import compare_sides
+from ._axis_labels import counted
 from ._boundary_map import draw_map
 from ._boundary_profile import read_profile
 from ._boundary_samples import HOLDS, LIMITS, MAX_NAMED, Row, draw_samples, sample_rows, shortened
@@ -105,7 +105,7 @@ def boundary(
         one.tick_params(axis="y", length=0)
         one.spines["left"].set_visible(False)
     draw_map(axes["cells"], profile, colors)
-    _draw_heading(axes["cells"], sides, profile.boundary, by_way_of, colors)
+    _draw_heading(axes["cells"], sides, profile.boundary, by_way_of)
     if "samples" in axes and not rows:
         axes["samples"].set_title("No gap, so nothing to replicate", loc="left", fontsize=LABEL_SIZE + 1)
         axes["samples"].set_yticks([])
@@ -114,8 +114,10 @@ def boundary(
         axes["samples"].set_title(_replication(rows), loc="left", fontsize=LABEL_SIZE + 1)
         axes["samples"].set_ylabel(literal(sides.matched.result.params["sample_key"]))
     along = [axes[name] for name in ("cells", "samples") if name in axes]
+    sizes = np.bincount(sides.of_row + 1)[1:].tolist()
+    labels = [f"{_called(name)}\n{counted(size, 'cell')}" for name, size in zip(sides.names, sizes, strict=True)]
     for one in along:
-        one.set_xticks([0, 1], map(_called, sides.names), fontsize=LABEL_SIZE)
+        one.set_xticks([0, 1], labels, fontsize=LABEL_SIZE)
         one.set_xlim(LIMITS)
     along[-1].set_xlabel("Position along the direction that best parts the two")
     if top is not None and "genes" in axes:
@@ -158,7 +160,7 @@ def _colors(sides: Sides) -> list[str]:
     return own if is_distinct else [BLUE, ORANGE]
 
 
-def _draw_heading(ax: Axes, sides: Sides, boundary: Boundary, by_way_of: list[str], colors: list[str]) -> None:
+def _draw_heading(ax: Axes, sides: Sides, boundary: Boundary, by_way_of: list[str]) -> None:
     names, alpha = [_called(name) for name in sides.names], sides.matched.result.params["alpha"]
     facts = [OF_BOUNDARY[boundary.verdict].capitalize()]
     if by_way_of:
@@ -168,14 +170,6 @@ def _draw_heading(ax: Axes, sides: Sides, boundary: Boundary, by_way_of: list[st
         facts.append(f"depth {boundary.depth:.2f}, {pval}, alpha = {alpha:g}")
     ax.set_title(f"{names[0]} | {names[1]}: {_VERDICTS[boundary.verdict]}", loc="left", fontweight="bold", pad=20)
     ax.annotate("; ".join(facts), (0, 1), (0, 6), "axes fraction", "offset points", fontsize=LABEL_SIZE + 1)
-    sizes = np.bincount(sides.of_row + 1)[1:]
-    ax.legend(
-        [Patch(facecolor=color, alpha=0.6) for color in colors],
-        [f" {name}\n {size:,} cells" for name, size in zip(names, sizes, strict=True)],
-        fontsize=LABEL_SIZE,
-        frameon=False,
-        loc="upper right" if sizes[0] >= sizes[1] else "upper left",
-    )
 
 
 def _replication(rows: list[Row]) -> str:

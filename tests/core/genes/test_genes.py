@@ -88,7 +88,7 @@ def test_a_cluster_in_one_condition_says_so_and_is_not_technical():
     adata.obs["condition"] = np.r_[["rest", "stim"] * 60, ["stim"] * 50]
     table = sr.get.clusters_df(adata, covariates=["condition"])
     assert table[["verdict", "explained_by"]].to_numpy().tolist() == [["discrete", ""], ["discrete", "condition"]]
-    assert table["reason"]["1"].endswith("100% of its cells have one condition, stim.")
+    assert table["reason"]["1"].endswith("100% of its cells come from one condition, stim.")
 
 
 def test_markers_are_a_clusters_own_genes_and_a_states_are_within_its_type():

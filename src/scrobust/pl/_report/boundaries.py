@@ -10,12 +10,13 @@ from ..._store.matched import MatchedResult
 from .._boundary_map import draw_map
 from .._boundary_profile import read_profiles
 from .._boundary_samples import LIMITS
-from .._style import BLUE, ORANGE, tidy
+from .._style import tidy
 from .clusters import Row
 from .pictures import as_picture, new_axes
 
 #: Pictures are most of the time and size of a page.
 _MOST_PICTURES = 40
+_NEIGHBOUR = "#999999"
 
 
 class Deciding(NamedTuple):
@@ -41,17 +42,19 @@ def deciding_boundaries(matched: MatchedResult, clusters: list[Row]) -> dict[int
     drawn = [pair for pair, boundary in found.items() if not np.isnan(boundary.depth)][:_MOST_PICTURES]
     profiles = read_profiles(matched, drawn) if drawn else {}
     # The stored verdict counts, as cells may have been dropped since.
-    pictures = {pair: _draw(one._replace(boundary=found[pair])) for pair, one in profiles.items() if one.map}
+    profiles = {pair: one._replace(boundary=found[pair]) for pair, one in profiles.items() if one.map is not None}
+    color = {row["number"]: row["color"] for row in clusters}
+    pictures = {pair: _draw(one, color[pair[0]]) for pair, one in profiles.items()}
     return {
         own: Deciding(other, matched.every_name[other], boundary, pictures.get((own, other)))
         for (own, other), boundary in found.items()
     }
 
 
-def _draw(profile: Profile) -> str:
+def _draw(profile: Profile, color: str) -> str:
     """The names are left to the caption, which can show any script."""
     tidy(ax := new_axes(4.2, 2.1, constrained=False))
-    draw_map(ax, profile, (BLUE, ORANGE))
+    draw_map(ax, profile, (color, _NEIGHBOUR))
     ax.spines["left"].set_visible(False)
     ax.set(position=(0.01, 0.14, 0.98, 0.85), xlim=LIMITS, ylabel="")
     ax.set_xticks([0, 1], ["these cells", "the neighbour"])

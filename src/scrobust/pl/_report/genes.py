@@ -63,13 +63,14 @@ def _dot_plot(
     rows, columns = pd.Index([f"c{number}" for number in clusters]), pd.Index([f"g{gene}" for gene in genes])
     means, shares = (pd.DataFrame(sums.per_cell(one)[:, genes], rows, columns) for one in (sums.total, sums.detected))
     stand_in = AnnData(means.to_numpy(), pd.DataFrame({"cluster": pd.Categorical(rows, rows)}, rows), means.T[[]])
-    ax = new_axes(2.2 + 0.23 * len(genes), max(2.8, 0.8 + 0.27 * len(clusters)), constrained=False)
+    ax = new_axes(2.7 + 0.23 * len(genes), max(2.8, 0.8 + 0.27 * len(clusters)), constrained=False)
     plot = sc.pl.DotPlot(
         stand_in, list(columns), "cluster", dot_color_df=means / means.max().clip(1e-9), dot_size_df=shares, ax=ax
     )
     plot.style(largest_dot=130, dot_min=0, dot_max=1)
-    main = plot.legend(colorbar_title="Mean expression\n(1 = highest)", size_title="Cells with\nthe gene (%)")
+    main = plot.legend(colorbar_title="Mean expression\n(1 = highest)", size_title="Cells with\nthe gene (%)", width=2)
     main = main.get_axes()["mainplot_ax"]
     main.set_xticklabels(map(literal, shortened(names[genes])))
     main.set_yticklabels(map(literal, shortened(matched.names_of(clusters))))
+    ax.set_visible(False)  # it only held the place, and would leave a margin
     return as_picture(ax, cropped=True)

@@ -13,7 +13,7 @@ from .._names import clipped
 from .pictures import as_picture, new_axes
 
 _MOST_CELLS, _LEAST_OF_CLUSTER = 30_000, 20
-_MOST_LABELS = 60
+_MOST_LABELS, _CELLS_AROUND = 60, 12
 #: The room that a letter and a line take, as shares of the map's side. The style sheet scales the text to match.
 _LETTER, _LINE = 0.018, 0.042
 _GRID = 70  # a small map has one dot for each of its squares that holds a cell
@@ -59,7 +59,9 @@ def draw_maps(matched: MatchedResult) -> Maps | None:
     rows = rows[(np.arange(len(rows)) < _MOST_CELLS) | (rank < _LEAST_OF_CLUSTER)]
     xy = xy[rows]
     xy = 0.5 + (xy - (xy.min(axis=0) + xy.max(axis=0)) / 2) * [0.92, -0.92] / (np.ptp(xy, axis=0).max() or 1)
-    levels = [matched, *(one for one in matched.labelled_levels if one.level != matched.level)]
+    # An audit that merged nothing would show the same map twice.
+    skipped = {matched.level, *["default"] * (len(matched.at("default").names) == len(matched.names))}
+    levels = [matched, *(one for one in matched.labelled_levels if one.level not in skipped)]
     places = [_dots(xy[matched.cluster[rows] == number]) for number in range(len(matched.names))]
     return Maps([_draw(one, rows, xy) for one in levels], len(rows) < len(usable), _dots(xy), places)
 
@@ -86,6 +88,9 @@ def _labels(names: list[str], cluster: np.ndarray, xy: np.ndarray) -> list[Label
         own, text = xy[cluster == number], clipped(names[number], 22)
         # On a cell, as the middle of a cluster in two parts may lie in another.
         x, y = own[np.square(own - np.median(own, axis=0)).sum(axis=1).argmin()]
+        around = np.argsort(np.square(xy - (x, y)).sum(axis=1))[:_CELLS_AROUND]
+        if (cluster[around] == number).mean() < 0.3:  # it would be read as the name of the cells around
+            continue
         x = np.clip(x, half := _LETTER * (len(text) + 1) / 2, 1 - half)
         beside = [one.y for one in labels if abs(one.x - x) < half + _LETTER * (len(one.text) + 1) / 2]
         spots = y + _LINE * np.array([0, 0.5, -0.5, 1, -1])
