@@ -72,9 +72,7 @@ def small_ward_speed() -> None:
     calls = partial(dense_ward, points, np.ones(len(points))), partial(ward, points), partial(linkage, points, "ward")
     with serial_blas():
         ours, exact, theirs = (seconds(call, 20) for call in calls)
-    print(
-        f"dense Ward, {len(points)} x 50: {exact / ours:.1f} times faster than `ward`, {theirs / ours:.1f} than scipy"
-    )
+    print(f"dense Ward, {len(points)} cells: {exact / ours:.1f} times as fast as `ward`, {theirs / ours:.1f} as scipy")
 
 
 def pool_speed() -> None:
@@ -85,9 +83,7 @@ def pool_speed() -> None:
     for n_cells in 3000, 30_000:
         ours = seconds(call := partial(sr.tl.robustness, atlas(n_cells)), 6)
         with patch.object(parallel, "_on_threads", on_joblib):
-            print(
-                f"the default call on {n_cells:,} cells: {seconds(call, 6) / ours:.2f} times as long on joblib's pool"
-            )
+            print(f"a run on {n_cells:,} cells: {seconds(call, 6) / ours:.2f} times as long on joblib's pool")
 
 
 def wilcoxon_speed() -> None:
