@@ -38,19 +38,19 @@ _WITHOUT_NEIGHBOUR = {
 }
 #: What each verdict means for the user, said of one cluster and of several.
 _ADVICE = {
-    "discrete": ("is discrete", "are discrete", "separate populations, with a gap on every side. Name them."),
+    "discrete": ("is discrete", "are discrete", "set apart by a gap on every side, and worth a name."),
     "continuous": (
         "is continuous",
         "are continuous",
-        "stretches of a trajectory or gradient, whose borders are a convention. Name them if it helps.",
+        "part of a trajectory or gradient, where borders and names are a convention.",
     ),
-    "piece": ("is a piece", "are pieces", "parts of one cloud with a neighbour. Merge them."),
+    "piece": ("is a piece", "are pieces", "part of one cloud with a neighbour, and best merged with it."),
     "technical": (
         "is technical",
         "are technical",
         "set apart only by {}, which makes no cell type.",
     ),
-    "unresolved": ("is unresolved", "are unresolved", "too few cells to tell. Judge them by their genes."),
+    "unresolved": ("is unresolved", "are unresolved", "there are too few cells to tell, so go by the genes."),
 }
 
 

@@ -4,6 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from .. import constants
 from ..labels.neighbourhood import Neighbourhood, Pair
@@ -60,19 +62,25 @@ def judge_level(judge: Judge, cluster: np.ndarray, is_mixed: np.ndarray, samples
         def judged(pairs: set[Pair]) -> dict[Pair, Boundary]:
             return {(int(tested[a]), int(tested[b])): judge.between(*found.sides(a, b)) for a, b in sorted(pairs)}
 
-        neighbours = set(found.pairs())
-        # A cluster whose neighbours are all too small to tell is also set against one that is not.
-        neighbours |= _nearest_for_unpaired(neighbours, centres, sizes[tested] >= constants.FEW_CELLS)
-        neighbours = {pair for pair in neighbours if is_listed[pair[0]]}
+        chain = _chains(judged(set(found.pairs())), len(sizes))
+        neighbours = {pair for pair in found.pairs() if is_listed[pair[0]]}
+
+        def unjoined(pairs: set[Pair]) -> set[Pair]:
+            return {(a, b) for a, b in pairs if is_listed[a] and chain[tested[a]] != chain[tested[b]]}
+
+        # A cluster whose neighbours are all too small to tell is also set against a larger one.
+        neighbours |= unjoined(_nearest_for_unpaired(neighbours, centres, sizes[tested] >= constants.FEW_CELLS))
         boundaries = judged(neighbours)
         if is_listed.any():
             small = _nearest_to_small(data.points, cluster, sizes[:n_listed], tested, centres[is_listed])
             boundaries |= {(min(pair), max(pair)): Boundary("unresolved") for pair in small}
         _decide(columns, boundaries, sizes)
-        boundaries |= judged(_nearest_for_unpaired(neighbours, centres, is_listed))
+        for (a, b), one in judged(_nearest_for_unpaired(neighbours, centres, is_listed)).items():
+            is_joined = one.verdict == "gap" and chain[a] == chain[b]  # by way of groups that are not listed
+            boundaries[a, b] = Boundary("continuum") if is_joined else one
         if samples is not None:
             is_shared = np.array([samples.holding(one.cells).sum() >= 2 for one in found.clusters.values()])
-            boundaries |= judged(_nearest_for_unpaired(neighbours, centres, is_listed & is_shared))
+            boundaries |= judged(unjoined(_nearest_for_unpaired(neighbours, centres, is_listed & is_shared)))
     columns["supported"] = columns["verdict"] == "discrete"
 
     boundaries = {pair: boundaries[pair] for pair in sorted(boundaries) if pair[1] < n_listed}
@@ -108,6 +116,15 @@ def _decide(columns: dict[str, np.ndarray], boundaries: dict[Pair, Boundary], si
         if own < len(columns["verdict"]):
             columns["verdict"][own] = VERDICT_OF_BOUNDARY[boundary.verdict]
             columns["neighbour"][own], columns["pval"][own] = other, boundary.pval
+
+
+def _chains(boundaries: dict[Pair, Boundary], n_clusters: int) -> np.ndarray:
+    """A number for each cluster, shared by those that others may join. The space between two such is no gap."""
+    joined = [
+        pair for pair, one in boundaries.items() if one.verdict != "gap" and one.depth < constants.UNRESOLVED_DEPTH
+    ]
+    links = csr_array((np.ones(len(joined)), np.array(joined, np.int32).reshape(-1, 2).T), shape=(n_clusters,) * 2)
+    return connected_components(links, directed=False)[1]
 
 
 def _nearest_for_unpaired(neighbours: set[Pair], centres: np.ndarray, among: np.ndarray) -> set[Pair]:
