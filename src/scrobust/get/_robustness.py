@@ -108,7 +108,9 @@ def boundaries_df(adata: AnnData, *, level: LevelName = "default", key: str | No
     """
     matched = MatchedResult.of(adata, key, level=level)
     if not matched.evidence.is_known:
-        cause = "cut when its matrix was gone" if len(matched.result.levels) > 1 else "made before these were stored"
+        cause = (
+            "cut when its matrix was gone" if len(matched.result.layout.levels) > 1 else "made before these were stored"
+        )
         raise ValueError(f"{matched.key!r} has no boundaries, as it was {cause}. Run `tl.robustness` again.")
     return boundary_table(matched)
 

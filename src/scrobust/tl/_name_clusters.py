@@ -85,7 +85,10 @@ def _by_mapping(present: list[str], names: Mapping[str, str]) -> list[str]:
         )
     given = {str(old): new for old, new in names.items()}
     if unknown := [old for old in given if old not in present]:
-        raise KeyError(f"`names`: there is no type {listing(unknown)}. The types are {listing(present)}.")
+        raise KeyError(
+            f"`names`: there is no type {listing(unknown)}. The types, or an audit's groups after merging, are "
+            f"{listing(present)}."
+        )
     if blank := [old for old, new in given.items() if not isinstance(new, str) or not new.strip()]:
         raise ValueError(f"`names`: the new name of {listing(blank)} is empty or not text. Give one, or leave it out.")
     return [given.get(name, name) for name in present]
