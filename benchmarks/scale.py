@@ -30,7 +30,7 @@ from atlas import atlas, seconds
 sr.tl.robustness(atlas(20_000, n_features=30))
 adata = atlas({n}, n_features=30)
 time = seconds(lambda: sr.tl.robustness(adata))
-print(f"{{time:.1f}} s, {{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f}} GB", end=", ")
+print(f"{{time:.1f}} s, {{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f}} GB", end=", ")
 print(adata.obs["robustness"].nunique(), "types")
 """
 IMPORT = "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
