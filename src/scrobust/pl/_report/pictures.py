@@ -20,6 +20,7 @@ def drawing() -> Iterator[None]:
     with style.context("default"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")  # the text has them
         warnings.filterwarnings("ignore", ".* cells behind .* have been dropped")  # said once already
+        warnings.filterwarnings("ignore", category=PendingDeprecationWarning)  # scanpy 1.11 on a newer matplotlib
         yield
 
 
