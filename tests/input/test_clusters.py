@@ -420,6 +420,10 @@ def test_a_large_embedding_is_left_as_it_is_and_reads_alike_in_any_container(mon
     adata.obsm["columns"] = np.asfortranarray(points)
     for name in "X_pca", "columns":
         sr.tl.robustness(adata, use_rep=name, key_added=name)
-    np.testing.assert_array_equal(adata.obsm["X_pca"], points)
+    sr.tl.robustness(adata, use_rep="X", sides="own", linkage="ward", method="permutation", n_draws=1, n_null=1)
+    sr.tl.relabel(adata, n_clusters=4)
+    sr.pl.noise_curve(adata, "0", show=False)
+    sr.pl.boundary(adata, "0", show=False)
+    np.testing.assert_array_equal([adata.obsm["X_pca"], adata.X], [points, points])
     pd.testing.assert_frame_equal(*(sr.get.robustness_df(adata, key=name) for name in ("X_pca", "columns")))
     assert adata.obs["X_pca"].nunique() == 3
