@@ -1,10 +1,10 @@
 """Judging two sides again, from the matrix of the run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from .._core.evidence.judge import Judge
+from .._core.evidence.judge import Boundary, Judge
 from .._core.evidence.profile import Profile, profile
 from .._core.evidence.samples import Samples
 from .._core.labels.cells import leading_components
@@ -34,15 +34,18 @@ def read_profile(sides: Sides, sample: np.ndarray | None) -> Profile:
         return profile(judge, np.flatnonzero(side == 0), np.flatnonzero(side == 1), samples)
 
 
-def read_profiles(matched: MatchedResult, pairs: Sequence[Pair]) -> dict[Pair, Profile]:
-    """Of many boundaries, between clusters by their numbers; none if the run's matrix is gone or has changed."""
+def read_profiles(matched: MatchedResult, pairs: Mapping[Pair, Boundary]) -> dict[Pair, Profile]:
+    """Of many stored boundaries, between clusters by their numbers; none if the run's matrix is gone or changed."""
     with serial_blas():
         try:
             judge, rows = _judge_of_run(matched)
         except (KeyError, ValueError):
             return {}
         cluster = judge.search.data.from_rows(matched.cluster[rows])
-        return {(a, b): profile(judge, np.flatnonzero(cluster == a), np.flatnonzero(cluster == b)) for a, b in pairs}
+        return {
+            (a, b): profile(judge, np.flatnonzero(cluster == a), np.flatnonzero(cluster == b), stored=stored)
+            for (a, b), stored in pairs.items()
+        }
 
 
 def _judge_of_run(matched: MatchedResult) -> tuple[Judge, np.ndarray]:

@@ -62,8 +62,9 @@ def judge_level(judge: Judge, cluster: np.ndarray, is_mixed: np.ndarray, samples
         def judged(pairs: set[Pair]) -> dict[Pair, Boundary]:
             return {(int(tested[a]), int(tested[b])): judge.between(*found.sides(a, b)) for a, b in sorted(pairs)}
 
-        chain = _chains(judged(set(found.pairs())), len(sizes))
-        neighbours = {pair for pair in found.pairs() if is_listed[pair[0]]}
+        touching = set(found.pairs())
+        chain = _chains(judged(touching), len(sizes))
+        neighbours = {pair for pair in touching if is_listed[pair[0]]}
 
         def unjoined(pairs: set[Pair]) -> set[Pair]:
             return {(a, b) for a, b in pairs if is_listed[a] and chain[tested[a]] != chain[tested[b]]}

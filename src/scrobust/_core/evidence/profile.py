@@ -22,10 +22,17 @@ class Profile(NamedTuple):
     samples: dict[int, HeldOut]
 
 
-def profile(judge: Judge, first: np.ndarray, second: np.ndarray, samples: Samples | None = None) -> Profile:
-    """Of two sets of the search's cells."""
+def profile(
+    judge: Judge,
+    first: np.ndarray,
+    second: np.ndarray,
+    samples: Samples | None = None,
+    *,
+    stored: Boundary | None = None,
+) -> Profile:
+    """Of two sets of the search's cells. With a `stored` boundary, they are not judged again."""
     if not (len(first) and len(second)):  # all are copies or far outliers
         return Profile(Boundary("unresolved"), None, False, {})
     sides = sides_of(judge.search.data, first, second)
     tested = {} if samples is None else samples.held_out(first, second)
-    return Profile(judge.between(*sides), judge.map_of(*sides), sides[0].tag > sides[1].tag, tested)
+    return Profile(stored or judge.between(*sides), judge.map_of(*sides), sides[0].tag > sides[1].tag, tested)

@@ -138,4 +138,4 @@ def _join_agreeing(
                     group[other] = j if group[other] == i else group[other]
                 together[j, j] = together[i, j] = together[j, i] = 0
                 volume[j] += volume[i]
-                length = length - 2 if length > 2 else 1
+                length = max(length - 2, 1)

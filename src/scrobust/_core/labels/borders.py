@@ -81,15 +81,18 @@ class BorderRule:
         past = np.concatenate([placed.first - border, border - placed.second])
         (crossing,) = (past > 0).nonzero()
         cells = np.concatenate([first.cells, second.cells])
-        margin = self._margin(first, second, link, line, placed) if seek_valley else math.nan
-        return Border(placed.separation(), cells[crossing], past[crossing], margin)
+        margin = self._margin(first, second, link, line, placed, spreads) if seek_valley else math.nan
+        separation = 1 / math.hypot(sum(spreads) / 2, placed.blur)
+        return Border(separation, cells[crossing], past[crossing], margin)
 
-    def _margin(self, first: Cluster, second: Cluster, link: float, line: Line, placed: Positions) -> float:
+    def _margin(
+        self, first: Cluster, second: Cluster, link: float, line: Line, placed: Positions, spreads: tuple[float, float]
+    ) -> float:
         valley = find_valley(placed)
         is_thin = link < constants.THIN_LINK * min(first.volume, second.volume)
         is_thick = link > constants.THICK_LINK * min(first.volume, second.volume)
         is_empty = valley.density <= constants.EMPTY_DENSITY
-        is_tail = not is_empty and _looks_like_tail((len(first), len(second)), placed.spreads())
+        is_tail = not is_empty and _looks_like_tail((len(first), len(second)), spreads)
         are_apart = self.community(first) != self.community(second)
         needed = constants.Z_BETWEEN if are_apart or is_thin else constants.Z_INSIDE
 

@@ -26,10 +26,6 @@ class Positions(NamedTuple):
     def spreads(self) -> tuple[float, float]:
         return _spread(self.first, 0), _spread(self.second, 1)
 
-    def separation(self) -> float:
-        """The distance between the two sides, in standard deviations."""
-        return 1 / math.hypot(sum(self.spreads()) / 2, self.blur)
-
 
 class Line(NamedTuple):
     """Ridge regression of the side on the cells, which is Fisher's discriminant."""

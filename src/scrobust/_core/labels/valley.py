@@ -80,9 +80,10 @@ def _z_scores(counts: np.ndarray, below: np.ndarray, shoulder_density: float) ->
             for reach in range(1, MARGIN + 1):  # flanks around each median, for narrow peaks and for broad ones
                 start, stop = first - reach, min(first + reach, low)
                 left = max(left, _deficit(seen, width, below[stop] - below[start], float(stop - start)))
-            for reach in range(1, MARGIN + 1 if left > dip else 1):
-                start, stop = max(second - reach, high), second + reach
-                right = max(right, _deficit(seen, width, below[stop] - below[start], float(stop - start)))
+            if left > dip:  # else the other flank cannot make this the deepest dip
+                for reach in range(1, MARGIN + 1):
+                    start, stop = max(second - reach, high), second + reach
+                    right = max(right, _deficit(seen, width, below[stop] - below[start], float(stop - start)))
             dip = max(dip, min(left, right))
 
             # A log-concave density is nowhere below the geometric interpolation of its two flanks.

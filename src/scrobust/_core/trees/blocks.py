@@ -116,6 +116,7 @@ def _kmeans(points: np.ndarray, rows: np.ndarray, k: int, rng: np.random.Generat
 
 def _means_by_nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """One Lloyd step. A centre that is nearest to no point is dropped."""
+    # For so few points, `group_means` takes twice as long.
     is_nearest = (nearest_centre(points, centres) == np.arange(len(centres))[:, None]).astype(points.dtype)
     counts = is_nearest.sum(axis=1, keepdims=True)
     return (is_nearest @ points / counts.clip(1))[counts[:, 0] > 0]

@@ -61,7 +61,7 @@ def _follow_chains(
         length -= 2
         kept, gone = min(chain[length], chain[length + 1]), max(chain[length], chain[length + 1])
         between, a, b, last = cost[kept, gone], size[kept], size[gone], active - 1
-        height[kept] = max(np.sqrt(between), max(height[kept], height[gone]))
+        height[kept] = max(np.sqrt(between), height[kept], height[gone])
         merges[n - active, 0], merges[n - active, 1], merges[n - active, 2] = node[kept], node[gone], height[kept]
         for j in range(np.uint64(active)):  # Lance and Williams' update, which rounding must not take below `between`
             merged = (a + size[j]) * cost[kept, j] + (b + size[j]) * cost[gone, j] - size[j] * between

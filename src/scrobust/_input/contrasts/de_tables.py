@@ -167,9 +167,8 @@ def _read(
 
     universe, given_abundance = read_background(background, names)
     if given_abundance is not None or not universe.isin(names).all():
-        abundance = (
-            given_abundance  # abundances known only for the table's genes would confine the random lists to them
-        )
+        # Abundances known only for the table's genes would confine the random lists to them.
+        abundance = given_abundance
     if len(set(contrast.direction()) - {0}) == 1:
         contrast = Contrast(group, versus, contrast.table, ONE_DIRECTION)
     return contrast, tested_genes(universe, abundance)

@@ -116,10 +116,8 @@ def _map_blocks(
     """Run `function` where dask holds each block, so that only its results travel."""
     import dask
 
-    ranges, at_once = (
-        list(_ranges(matrix, rows)),
-        _BLOCKS_PER_THREAD * _dask_threads() if matrix.numblocks[0] > 1 else 1,
-    )
+    ranges = list(_ranges(matrix, rows))
+    at_once = _BLOCKS_PER_THREAD * _dask_threads() if matrix.numblocks[0] > 1 else 1
     for first in range(0, len(ranges), at_once):
         tasks = []
         for start, stop, wanted in ranges[first : first + at_once]:
@@ -134,8 +132,8 @@ def _dask_threads() -> int:
     from dask.base import get_scheduler
     from dask.system import CPU_COUNT
 
-    client = getattr(get_scheduler(), "__self__", None)
-    return max(sum(client.nthreads().values()), 1) if client is not None and hasattr(client, "nthreads") else CPU_COUNT
+    client: Any = getattr(get_scheduler(), "__self__", None)
+    return max(sum(client.nthreads().values()), 1) if hasattr(client, "nthreads") else CPU_COUNT
 
 
 def _map_block(

@@ -40,11 +40,9 @@ def deciding_boundaries(matched: MatchedResult, clusters: list[Row]) -> dict[int
         if frozenset(pair) in stored and matched.names[pair[1]] is not None:
             found[pair] = stored[frozenset(pair)]
     drawn = [pair for pair, boundary in found.items() if not np.isnan(boundary.depth)][:_MOST_PICTURES]
-    profiles = read_profiles(matched, drawn) if drawn else {}
-    # The stored verdict counts, as cells may have been dropped since.
-    profiles = {pair: one._replace(boundary=found[pair]) for pair, one in profiles.items() if one.map is not None}
+    profiles = read_profiles(matched, {pair: found[pair] for pair in drawn}) if drawn else {}
     color = {row["number"]: row["color"] for row in clusters}
-    pictures = {pair: _draw(one, color[pair[0]]) for pair, one in profiles.items()}
+    pictures = {pair: _draw(one, color[pair[0]]) for pair, one in profiles.items() if one.map is not None}
     return {
         own: Deciding(other, matched.every_name[other], boundary, pictures.get((own, other)))
         for (own, other), boundary in found.items()

@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.colors import to_hex
 
+from ..._core.genes.markers import top
 from ..._store.lazy import in_memory
 from ..._store.matched import MatchedResult
 from .._names import clipped
@@ -59,9 +60,9 @@ def draw_maps(matched: MatchedResult) -> Maps | None:
     rows = rows[(np.arange(len(rows)) < _MOST_CELLS) | (rank < _LEAST_OF_CLUSTER)]
     xy = xy[rows]
     xy = 0.5 + (xy - (xy.min(axis=0) + xy.max(axis=0)) / 2) * [0.92, -0.92] / (np.ptp(xy, axis=0).max() or 1)
-    # An audit that merged nothing would show the same map twice.
-    skipped = {matched.level, *["default"] * (len(matched.at("default").names) == len(matched.names))}
-    levels = [matched, *(one for one in matched.labelled_levels if one.level not in skipped)]
+    levels = [matched, *(one for one in matched.labelled_levels if one.level != matched.level)]
+    if matched.is_audit and len(matched.at("default").names) == len(matched.names):  # nothing was merged
+        levels = [one for one in levels if one.level != "default"]
     places = [_dots(xy[matched.cluster[rows] == number]) for number in range(len(matched.names))]
     return Maps([_draw(one, rows, xy) for one in levels], len(rows) < len(usable), _dots(xy), places)
 
@@ -88,7 +89,7 @@ def _labels(names: list[str], cluster: np.ndarray, xy: np.ndarray) -> list[Label
         own, text = xy[cluster == number], clipped(names[number], 22)
         # On a cell, as the middle of a cluster in two parts may lie in another.
         x, y = own[np.square(own - np.median(own, axis=0)).sum(axis=1).argmin()]
-        around = np.argsort(np.square(xy - (x, y)).sum(axis=1))[:_CELLS_AROUND]
+        around = top(-np.square(xy - (x, y)).sum(axis=1), _CELLS_AROUND)
         if (cluster[around] == number).mean() < 0.3:  # it would be read as the name of the cells around
             continue
         x = np.clip(x, half := _LETTER * (len(text) + 1) / 2, 1 - half)
